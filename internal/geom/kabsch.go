@@ -1,0 +1,62 @@
+package geom
+
+import "gonum.org/v1/gonum/mat"
+
+// Motion is a rotation, given by its rows, followed by a translation.
+type Motion struct {
+	Rotation    [3]Vec
+	Translation Vec
+}
+
+// Kabsch returns the motion, without reflection, that brings mobile closest to target.
+// Coordinates must be finite.
+func Kabsch[T Float](mobile, target []T) Motion {
+	from, to := Centroid(mobile), Centroid(target)
+	var a, b, c Vec
+	for i := range len(mobile) / 3 {
+		q, p := At(mobile, i).Sub(from), At(target, i).Sub(to)
+		a, b, c = a.Add(p.Scale(q.X)), b.Add(p.Scale(q.Y)), c.Add(p.Scale(q.Z))
+	}
+	var svd mat.SVD
+	svd.Factorize(mat.NewDense(3, 3, []float64{a.X, a.Y, a.Z, b.X, b.Y, b.Z, c.X, c.Y, c.Z}), mat.SVDFull)
+	var u, v mat.Dense
+	svd.UTo(&u)
+	svd.VTo(&v)
+
+	// Taking each third axis as the cross product of the first two rules out a reflection.
+	axes := func(m *mat.Dense) [3]Vec {
+		first, second := At(mat.Col(nil, 0, m), 0), At(mat.Col(nil, 1, m), 0)
+		return [3]Vec{first, second, first.Cross(second)}
+	}
+	var m Motion
+	source := axes(&u)
+	for k, axis := range axes(&v) {
+		for row, weight := range [3]float64{axis.X, axis.Y, axis.Z} {
+			m.Rotation[row] = m.Rotation[row].Add(source[k].Scale(weight))
+		}
+	}
+	m.Translation = to.Sub(m.Apply(from))
+	return m
+}
+
+// Apply returns the moved point.
+func (m *Motion) Apply(p Vec) Vec {
+	return Vec{m.Rotation[0].Dot(p), m.Rotation[1].Dot(p), m.Rotation[2].Dot(p)}.Add(m.Translation)
+}
+
+// Move moves a structure in place.
+func Move[T Float](x []T, m Motion) {
+	for i := range len(x) / 3 {
+		Set(x, i, m.Apply(At(x, i)))
+	}
+}
+
+// Superpose moves x in place so that its chosen points come closest to the same points of target.
+// With none chosen, all count.
+func Superpose[T Float](x, target []T, chosen []int) {
+	if len(chosen) == 0 {
+		Move(x, Kabsch(x, target))
+		return
+	}
+	Move(x, Kabsch(Select(x, chosen), Select(target, chosen)))
+}

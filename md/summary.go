@@ -1,0 +1,100 @@
+package md
+
+import (
+	"context"
+	"slices"
+
+	"github.com/ldfpg/ldfpg/internal/geom"
+)
+
+// Summary says what a scan would train on, and what it leaves out.
+type Summary struct {
+	Frames            int          `json:"frames"`
+	HeldOutFrames     int          `json:"held_out_frames"`
+	Runs              []Run        `json:"runs"`
+	Atoms             int          `json:"atoms"`
+	ProteinResidues   int          `json:"protein_residues"`
+	ProteinHeavyAtoms int          `json:"protein_heavy_atoms"`
+	Chains            []Chain      `json:"chains"`
+	CrossLinks        []string     `json:"cross_links,omitempty"`
+	LeftOut           []LeftOut    `json:"left_out,omitempty"`
+	FirstFrame        FrameSummary `json:"first_frame"`
+	LastFrame         FrameSummary `json:"last_frame"`
+}
+
+// Chain is a stretch of residues joined by peptide bonds.
+type Chain struct {
+	First    string `json:"first"`
+	Last     string `json:"last"`
+	Residues int    `json:"residues"`
+}
+
+// LeftOut counts the atoms of one kind that are not trained on.
+type LeftOut struct {
+	Name   string `json:"name"`
+	Atoms  int    `json:"atoms"`
+	Reason string `json:"reason"`
+}
+
+// FrameSummary describes the protein in one frame, made whole.
+type FrameSummary struct {
+	Gyration float64 `json:"rg"`
+}
+
+// Summarise reads every frame, and so meets every fault that a fit would.
+func (s *System) Summarise(ctx context.Context, scan Scan) (*Summary, error) {
+	sum := &Summary{
+		Runs: make([]Run, len(s.Files(scan))), Atoms: len(s.All.Atoms), LeftOut: s.leftOut(),
+		ProteinResidues: len(s.Heavy.Residues), ProteinHeavyAtoms: len(s.Kept),
+	}
+	err := s.Visit(ctx, scan, func(run int, x []float32) error {
+		sum.Runs[run].Frames++
+		sum.LastFrame = FrameSummary{geom.Gyration(x)}
+		if sum.Frames++; sum.Frames == 1 {
+			sum.FirstFrame = sum.LastFrame
+			sum.describe(NewProtein(s.Heavy, x))
+		}
+		return nil
+	})
+	holdOut(sum.Runs)
+	for _, run := range sum.Runs {
+		sum.HeldOutFrames += run.HeldOut
+	}
+	return sum, err
+}
+
+func (s *Summary) describe(p *Protein) {
+	first := 0
+	for r, residue := range p.Residues {
+		if p.endsChain(r) {
+			s.Chains, first = append(s.Chains, Chain{p.Residues[first].String(), residue.String(), r + 1 - first}), r+1
+		}
+	}
+	for _, b := range p.Bonds {
+		from, to := p.Atoms[b[0]], p.Atoms[b[1]]
+		if peptide := to.Residue == from.Residue+1 && from.Name == "C"; from.Residue != to.Residue && !peptide {
+			s.CrossLinks = append(s.CrossLinks, p.Describe(b[0])+" to "+p.Describe(b[1]))
+		}
+	}
+}
+
+func (s *System) leftOut() []LeftOut {
+	var all []LeftOut
+	positions := map[LeftOut]int{}
+	for r, residue := range s.All.Residues {
+		kind := LeftOut{Name: residue.Name, Reason: "not an amino acid or a cap"}
+		if s.All.isProtein(r) {
+			kind = LeftOut{Name: "the protein", Reason: "hydrogens or massless sites"}
+		}
+		for i := residue.First; i < residue.End; i++ {
+			if _, kept := slices.BinarySearch(s.Kept, i); kept {
+				continue
+			}
+			if _, known := positions[kind]; !known {
+				positions[kind], all = len(all), append(all, kind)
+			}
+			all[positions[kind]].Atoms++
+		}
+	}
+	return all
+}

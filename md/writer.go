@@ -1,0 +1,74 @@
+package md
+
+import (
+	"bufio"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/google/renameio/v2"
+)
+
+// Writer writes structures in the format that its file's name gives. The file appears, or replaces
+// an older one, only on Commit.
+type Writer struct {
+	file    *renameio.PendingFile
+	out     *bufio.Writer
+	encoder encoder
+	atoms   int
+}
+
+// Create starts a file of that many structures of the protein. Close it when done.
+func Create(path string, p *Protein, frames int) (*Writer, error) {
+	packed := strings.EqualFold(filepath.Ext(path), ".gz")
+	f, err := formatFor(path, "written", func(f format) bool { return f.encoder != nil })
+	if err != nil {
+		return nil, err
+	}
+	if packed {
+		return nil, fault(path, "cannot be written packed; drop .gz from its name")
+	}
+	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o666))
+	if err != nil {
+		return nil, fault(path, "cannot be written: %w; check that its folder exists and is yours", pathless(err))
+	}
+	out := bufio.NewWriterSize(file, 1<<16)
+	return &Writer{file, out, f.encoder(out, p, frames), len(p.Atoms)}, nil
+}
+
+// Write appends one structure.
+func (w *Writer) Write(x []float32) error {
+	if len(x) != 3*w.atoms {
+		return fmt.Errorf("a structure of %d atoms was given for a protein of %d", len(x)/3, w.atoms)
+	}
+	return w.encoder.write(x)
+}
+
+// Commit puts the finished file in its place.
+func (w *Writer) Commit() error {
+	if err := w.encoder.finish(); err != nil {
+		return err
+	}
+	if err := w.out.Flush(); err != nil {
+		return err
+	}
+	return w.file.CloseAtomicallyReplace()
+}
+
+// Close discards the file unless it was committed.
+func (w *Writer) Close() error { return w.file.Cleanup() }
+
+// WriteFile writes a few structures at once.
+func WriteFile(path string, p *Protein, structures ...[]float32) error {
+	w, err := Create(path, p, len(structures))
+	if err != nil {
+		return err
+	}
+	defer w.Close()
+	for _, x := range structures {
+		if err := w.Write(x); err != nil {
+			return err
+		}
+	}
+	return w.Commit()
+}
