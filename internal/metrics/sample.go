@@ -1,0 +1,56 @@
+package metrics
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/ldfpg/ldfpg/internal/geom"
+	"github.com/ldfpg/ldfpg/md"
+	"github.com/ldfpg/ldfpg/train"
+)
+
+// Sample holds up to MaxSamples structures, drawn evenly from all that it is shown.
+type Sample struct {
+	structures [][]float32
+	seen       int
+	rng        *rand.Rand
+}
+
+// Add shows it a structure, which it may keep.
+func (s *Sample) Add(x []float32) {
+	if s.rng == nil {
+		s.rng = train.Random(0, "reservoir", 0)
+	}
+	if s.seen++; s.seen <= MaxSamples {
+		s.structures = append(s.structures, x)
+	} else if at := s.rng.IntN(s.seen); at < MaxSamples {
+		s.structures[at] = x
+	}
+}
+
+// Gather implements Frames.
+func (s *Sample) Gather(rows []int) ([]float32, error) {
+	chosen := make([][]float32, len(rows))
+	for i, row := range rows {
+		chosen[i] = s.structures[row]
+	}
+	return slices.Concat(chosen...), nil
+}
+
+// Read shows it the structures in some files, with their atoms put in the order of a protein's.
+func (s *Sample) Read(ctx context.Context, p *md.Protein, topology string, files ...string) error {
+	system, err := md.OpenSystem(topology)
+	if err != nil {
+		return err
+	}
+	order, err := p.Match(&system.Heavy)
+	if err != nil {
+		return &md.FileError{Path: topology, Err: fmt.Errorf("is not the protein of the MD: %w; score an ensemble of the same atoms", err)}
+	}
+	return system.Visit(ctx, md.Scan{Runs: files, Generated: true}, func(_ int, x []float32) error {
+		s.Add(geom.Select(x, order))
+		return nil
+	})
+}

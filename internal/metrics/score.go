@@ -1,0 +1,197 @@
+// Package metrics scores ensembles against MD. docs/scores.md defines each figure.
+package metrics
+
+import (
+	"context"
+	"maps"
+	"math"
+	"strings"
+
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/ldfpg/ldfpg/internal/linalg"
+	"github.com/ldfpg/ldfpg/md"
+)
+
+// Figures are scores by name. One that is not defined for the input, such as a side-chain figure of a
+// backbone, is left out.
+type Figures map[string]float64
+
+// The prefixes of figures that are not of the ensemble against all frames. They combine as MD + HeldOut.
+const (
+	HeldOut = "held_out." // against the frames kept from training
+	MD      = "md."       // of as many MD frames, in the ensemble's place
+)
+
+func (f Figures) add(prefix string, others Figures) {
+	for name, value := range others {
+		f[prefix+name] = value
+	}
+}
+
+// Score returns an ensemble's figures against all frames, and beside them MD's own at the same size.
+func Score(ctx context.Context, d *md.Dataset, generated *Sample) (Figures, error) {
+	return compare(ctx, d, sequence(d.Frames.Len()), generated, nil)
+}
+
+// ScoreHeldOut is Score against the held-out frames. Training frames stand for MD there: they show
+// what a perfect model of them would score.
+func ScoreHeldOut(ctx context.Context, d *md.Dataset, generated *Sample) (Figures, error) {
+	figures, err := compare(ctx, d, d.Frames.HeldOut, generated, draw(d.Frames.Train, "training"))
+	out := Figures{}
+	for name, value := range figures {
+		if rest, own := strings.CutPrefix(name, MD); own {
+			out[MD+HeldOut+rest] = value
+		} else {
+			out[HeldOut+name] = value
+		}
+	}
+	return out, err
+}
+
+func sequence(n int) []int {
+	rows := make([]int, n)
+	for i := range rows {
+		rows[i] = i
+	}
+	return rows
+}
+
+// compare scores against the given rows. The baseline rows stand for MD; with none, a sample of the reference does.
+func compare(ctx context.Context, d *md.Dataset, rows []int, generated *Sample, baseline []int) (Figures, error) {
+	r, err := newReference(ctx, d.Protein, d.Frames, rows)
+	if err != nil {
+		return nil, err
+	}
+	model, err := r.read(ctx, generated, draw(sequence(len(generated.structures)), "generated"))
+	if err != nil {
+		return nil, err
+	}
+	all := []*ensemble{model, r.own}
+	if baseline != nil {
+		training, err := r.read(ctx, d.Frames, baseline)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, training)
+	}
+	if err := r.findClosest(ctx, all...); err != nil {
+		return nil, err
+	}
+	figures, err := r.score(ctx, model)
+	if err != nil {
+		return nil, err
+	}
+	last := all[len(all)-1]
+	size := min(last.Rows, model.Rows)
+	own, err := r.score(ctx, &ensemble{last.Slice(0, size), last.closest[:size]})
+	figures.add(MD, own)
+	return figures, err
+}
+
+func (r *reference) score(ctx context.Context, e *ensemble) (Figures, error) {
+	p := newProfile(r.anatomy)
+	if err := p.add(ctx, e.Matrix, r.origin); err != nil {
+		return nil, err
+	}
+	p.finish()
+	out := Figures{"frames": float64(e.Rows)}
+	out["jsd_bb_sum"], out["jsd_bb_each"] = r.torsionDivergence(p, JSD, md.Phi, md.Psi)
+	out["jsd_sc_sum"], out["jsd_sc_each"] = r.torsionDivergence(p, JSD, md.Chi1, md.Chi5)
+	want, got := r.fluctuations(), p.fluctuations()
+	out["rmsf_r"], out["rmsf_ratio"] = stat.Correlation(want, got, nil), stat.Mean(got, nil)/stat.Mean(want, nil)
+	out["dccm_rms"] = r.correlationError(p)
+	var err error
+	if out["rmwd"], err = r.gaussianDistance(p); err != nil {
+		return nil, err
+	}
+	if out["pca_w2"], err = r.componentDistance(e); err != nil {
+		return nil, err
+	}
+	if err := r.scoreStereo(ctx, out, r.usual, e.Matrix); err != nil {
+		return nil, err
+	}
+	centred, within := r.centred(e.Matrix), noneYet(e.Rows)
+	if err := keepClosest(within, centred, centred); err != nil {
+		return nil, err
+	}
+	// A structure's nearest in its own set is itself.
+	if spacing := medianDistance(r.own.closest, 1); len(r.rows) > 1 {
+		out["novelty"], out["diversity"] = medianDistance(e.closest, 0)/spacing, medianDistance(within, 1)/spacing
+	}
+	maps.DeleteFunc(out, func(_ string, v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) })
+	return out, nil
+}
+
+// torsionDivergence returns, for a range of kinds, the sum over kinds with all residues pooled, and the mean over single torsions.
+func (p *profile) torsionDivergence(o *profile, divergence func(md, model *Histogram) float64, first, last md.TorsionKind) (sum, each float64) {
+	var single []float64
+	for kind := first; kind <= last; kind++ {
+		var want, got Histogram
+		before := len(single)
+		for i, t := range p.anatomy.torsions {
+			if t.Kind == kind {
+				single = append(single, divergence(&p.torsions[i], &o.torsions[i]))
+				want.Merge(&p.torsions[i])
+				got.Merge(&o.torsions[i])
+			}
+		}
+		if len(single) > before {
+			sum += divergence(&want, &got)
+		}
+	}
+	if len(single) == 0 {
+		return math.NaN(), math.NaN()
+	}
+	return sum, stat.Mean(single, nil)
+}
+
+// gaussianDistance returns the root mean 2-Wasserstein distance between the atoms' Gaussians.
+func (p *profile) gaussianDistance(o *profile) (float64, error) {
+	sum := 0.0
+	for atom := range p.Atoms {
+		a, b, shift := p.covariance(atom), o.covariance(atom), p.mean(atom).Sub(o.mean(atom))
+		variances, half, err := linalg.Eigen(a)
+		if err != nil {
+			return 0, err
+		}
+		half.Apply(func(row, _ int, v float64) float64 { return v * math.Sqrt(max(0, variances[row])) }, half)
+		var mixed mat.Dense
+		mixed.Product(half, b, half.T())
+		overlaps, _, err := linalg.Eigen(&mixed)
+		if err != nil {
+			return 0, err
+		}
+		sum += shift.Dot(shift) + a.Trace() + b.Trace()
+		for _, v := range overlaps {
+			sum -= 2 * math.Sqrt(max(0, v))
+		}
+	}
+	return math.Sqrt(max(0, sum) / float64(len(p.Atoms))), nil
+}
+
+func (p *profile) correlationError(o *profile) float64 {
+	sum := 0.0
+	for i := range p.ca {
+		for j := range i {
+			d := p.correlation(i, j) - o.correlation(i, j)
+			sum += 2 * d * d
+		}
+	}
+	return math.Sqrt(sum) / float64(len(p.ca))
+}
+
+// componentDistance returns the 2-Wasserstein distance in the first two components, as an RMSD.
+func (r *reference) componentDistance(e *ensemble) (float64, error) {
+	n := min(e.Rows, r.other.Rows)
+	points, err := r.project(e.Slice(0, n))
+	if err != nil {
+		return 0, err
+	}
+	cost, err := linalg.SquaredDistances(r.other.Slice(0, n), points)
+	if err != nil {
+		return 0, err
+	}
+	return math.Sqrt(linalg.MatchingCost(cost) / float64(n*len(r.ca))), nil
+}

@@ -1,0 +1,96 @@
+package model
+
+import (
+	"math"
+	"math/rand/v2"
+
+	"github.com/gomlx/compute"
+	. "github.com/gomlx/gomlx/core/graph"
+	"github.com/gomlx/gomlx/ml/nn"
+
+	"github.com/ldfpg/ldfpg/internal/linalg"
+	"github.com/ldfpg/ldfpg/train"
+)
+
+const normEpsilon = 1e-5
+
+func dim(x *Node, axis int) int { return x.Shape().Dim(axis) }
+
+// linear maps the last axis of x to width numbers. Its starting values are PyTorch's.
+func linear(n train.Net, x *Node, width int) *Node {
+	init := train.Uniform(1 / math.Sqrt(float64(dim(x, -1))))
+	return affine(x, n.Param("weight", init, dim(x, -1), width), n.Param("bias", init, width))
+}
+
+func affine(x, weight, bias *Node) *Node {
+	return nn.Dense(x, weight, bias, compute.DenseLayoutInputOutputs)
+}
+
+// batchNorm normalises the columns of x [rows, features], as PyTorch does. GoMLX's own layer keeps
+// other running statistics.
+func batchNorm(n train.Net, x *Node) *Node {
+	const momentum = 0.1
+	rows, features := float64(dim(x, 0)), dim(x, 1)
+	runningMean, runningVariance := n.State("mean", train.Fill(0), features), n.State("variance", train.Fill(1), features)
+	mean, variance := runningMean.NodeValue(x), runningVariance.NodeValue(x)
+	var centred *Node
+	if n.Training() {
+		blend := func(old, now *Node, share float64) *Node {
+			return Add(MulScalar(old, 1-momentum), MulScalar(StopGradient(now), share))
+		}
+		batchMean := ReduceMean(x, 0)
+		centred = Sub(x, asRow(batchMean))
+		batchVariance := ReduceMean(Square(centred), 0)
+		runningMean.SetNodeValue(blend(mean, batchMean, momentum))
+		runningVariance.SetNodeValue(blend(variance, batchVariance, momentum*rows/max(1, rows-1)))
+		variance = batchVariance
+	} else {
+		centred = Sub(x, asRow(mean))
+	}
+	gain := Mul(n.Param("gain", train.Fill(1), features), Rsqrt(AddScalar(variance, normEpsilon)))
+	return Add(Mul(centred, asRow(gain)), asRow(n.Param("shift", train.Fill(0), features)))
+}
+
+// asRow gives x a leading axis of one, to broadcast along.
+func asRow(x *Node) *Node { return InsertAxes(x, 0) }
+
+// rowsAt returns the rows of x at fixed positions.
+func rowsAt(x *Node, positions []int) *Node {
+	return Gather(x, ConstTensor(x.Graph(), tensor(linalg.Convert[int32](positions), len(positions), 1)))
+}
+
+func meanSquare(x *Node) *Node { return ReduceAllMean(Square(x)) }
+
+// join concatenates along the last axis.
+func join(parts ...*Node) *Node { return Concatenate(parts, -1) }
+
+// byResidue turns latents [B, D] into [R, B, D/R], the layout in which each residue can have weights of its own.
+func byResidue(x *Node, residues int) *Node {
+	return Transpose(Reshape(x, dim(x, 0), residues, -1), 0, 1)
+}
+
+// withNeighbours returns h [R, B, n] of the residue before, the residue itself and the one after.
+func withNeighbours(h *Node) []*Node {
+	residues := dim(h, 0)
+	edge := BroadcastToDims(ScalarZero(h.Graph(), h.DType()), 1, dim(h, 1), dim(h, 2))
+	padded := Concatenate([]*Node{edge, h, edge}, 0)
+	return []*Node{Slice(padded, AxisRange(0, residues)), h, Slice(padded, AxisRange(2, residues+2))}
+}
+
+// unitColumn returns ones [R, B, 1]. Joined to a layer's input, it makes the bias a part of the matrix product.
+func unitColumn(like *Node) *Node {
+	return BroadcastToDims(ScalarOne(like.Graph(), like.DType()), dim(like, 0), dim(like, 1), 1)
+}
+
+// perResidue maps the joined parts [R, B, n] to [R, B, width], with weights and a bias for each residue.
+func perResidue(n train.Net, width int, parts ...*Node) *Node {
+	x := join(append(parts, unitColumn(parts[0]))...)
+	inputs := dim(x, 2)
+	init := func(rng *rand.Rand, i int) float64 {
+		if i/width%inputs == inputs-1 {
+			return 0.3 * rng.NormFloat64()
+		}
+		return rng.NormFloat64() / math.Sqrt(float64(inputs-1))
+	}
+	return Einsum("rbi,rio->rbo", x, n.Param("weight", init, dim(x, 0), inputs, width))
+}

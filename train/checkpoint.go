@@ -1,0 +1,110 @@
+package train
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/gomlx/compute/shapes"
+	"github.com/gomlx/gomlx/support/exceptions"
+)
+
+const stateNote = "training"
+
+// saver decides when to save, by the clock and by what the last save cost.
+type saver struct {
+	*loop
+	saved int // the step of the last checkpoint
+	next  time.Time
+}
+
+const soonestCheckpoint = 2 * time.Second
+
+func newSaver(l *loop) *saver {
+	s := &saver{loop: l, saved: l.Step}
+	s.wait(0)
+	return s
+}
+
+func (s *saver) wait(cost time.Duration) {
+	longest := time.Duration(min(s.CheckpointSeconds, 1e9) * float64(time.Second))
+	s.next = time.Now().Add(min(longest, max(soonestCheckpoint, 100*cost)))
+}
+
+func (s *saver) due() bool { return time.Now().After(s.next) }
+
+func (s *saver) save(ctx context.Context) error {
+	if s.saved == s.Step {
+		return nil
+	}
+	start := time.Now()
+	weights, err := s.model.Weights()
+	if err != nil {
+		return err
+	}
+	if err := weights.SetNote(stateNote, s.state); err != nil {
+		return err
+	}
+	data, err := weights.Encode()
+	if err != nil {
+		return err
+	}
+	// The end of ctx is a reason to save, not to give up saving.
+	if err := s.host.SaveCheckpoint(context.WithoutCancel(ctx), s.Step, data); err != nil {
+		return fmt.Errorf("saving the checkpoint of step %d: %w", s.Step, err)
+	}
+	s.saved = s.Step
+	s.wait(time.Since(start))
+	return nil
+}
+
+func (l *loop) resume(ctx context.Context) error {
+	data, err := l.host.LoadCheckpoint(ctx)
+	if err != nil || data == nil {
+		return err
+	}
+	saved, err := Decode(data)
+	if err == nil {
+		err = saved.Note(stateNote, &l.state)
+	}
+	if err == nil {
+		err = l.restore(saved)
+	}
+	if err != nil {
+		return fmt.Errorf("the checkpoint cannot be resumed: %w", err)
+	}
+	return nil
+}
+
+// restore builds the model, and takes the saved values only if they are exactly the model's.
+func (l *loop) restore(saved *Weights) error {
+	inputs, err := l.inputs(0)
+	if err != nil {
+		return err
+	}
+	var inputShapes []shapes.Shape
+	for _, t := range inputs {
+		inputShapes = append(inputShapes, t.Shape())
+	}
+	if err := exceptions.TryCatch[error](func() { must(l.learn.exec.Compile(inputShapes...)) }); err != nil {
+		return err
+	}
+	for v := range l.model.store.IterVariables() {
+		name := strings.TrimPrefix(v.Path(), "/")
+		value, ok := saved.Tensors[name]
+		if !ok || !value.Shape().Equal(v.Shape()) {
+			return fmt.Errorf("it does not match the model, which needs %s of shape %s", name, v.Shape())
+		}
+		if err := v.SetValue(value); err != nil {
+			return err
+		}
+		delete(saved.Tensors, name)
+	}
+	for name := range saved.Tensors {
+		if l.Given.Tensors[name] == nil {
+			return fmt.Errorf("it does not match the model, which has no %s", name)
+		}
+	}
+	return nil
+}

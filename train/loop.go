@@ -1,0 +1,253 @@
+// Package train is the one training loop, with the weights, checkpoints and devices around it.
+//
+// A [Task] says how to make a batch and its loss. [Run] does the rest: the order of batches, Adam, a
+// held-out loss, checkpoints and resuming. Batches and noise derive from the seed and the step alone,
+// so on one kind of CPU a resumed training ends bit for bit like an unbroken one.
+package train
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"strings"
+
+	"github.com/gomlx/gomlx/core/graph"
+	"github.com/gomlx/gomlx/core/tensors"
+)
+
+// Task is what to train.
+type Task struct {
+	// Train and HeldOut number the rows of the data. Neither may be empty.
+	Train, HeldOut []int
+	// Batch returns the loss's inputs for some rows, always in the same shapes. It must draw all
+	// randomness from rng, and may be called from two goroutines at once.
+	Batch func(rows []int, rng *rand.Rand) ([]*tensors.Tensor, error)
+	// UsualBatch is the batch size where the options leave it open. 0 stands for 32.
+	UsualBatch int
+	// Loss builds a scalar.
+	Loss func(n Net, batch []*graph.Node) *graph.Node
+	// Given holds fixed tensors, notes and starting values, and becomes part of the result. It may be nil.
+	Given *Weights
+}
+
+// Host is the surroundings of a training. A *step.Job is one.
+type Host interface {
+	Device() string
+	// LoadCheckpoint returns the newest whole checkpoint, or nil if there is none.
+	LoadCheckpoint(ctx context.Context) ([]byte, error)
+	SaveCheckpoint(ctx context.Context, step int, data []byte) error
+	// Training is told of every step. It must be quick.
+	Training(step, total int, loss float64)
+}
+
+// Point is one entry of a loss curve.
+type Point struct {
+	Step    int     `json:"step"`
+	Train   float64 `json:"train"` // the mean since the point before
+	HeldOut float64 `json:"held_out"`
+}
+
+// Result is a finished training.
+type Result struct {
+	Weights *Weights
+	Curve   []Point
+}
+
+// DivergedError reports a loss that is no longer a number. Trying again would end the same way.
+type DivergedError struct {
+	Step int
+	Loss float64
+}
+
+func (e *DivergedError) Error() string {
+	return fmt.Sprintf("the training diverged: the loss is %v at step %d; lower learning_rate", e.Loss, e.Step)
+}
+
+// Permanent marks the error as not worth a retry.
+func (e *DivergedError) Permanent() bool { return true }
+
+// state is what a checkpoint holds besides tensors.
+type state struct {
+	Step    int     `json:"step"`
+	LossSum float64 `json:"loss_sum"` // since the curve's last point
+	Curve   []Point `json:"curve"`
+}
+
+type loop struct {
+	Task
+	*schedule
+	state
+	host            Host
+	model           *Model
+	optimiser       adam
+	learn, evaluate *Program
+}
+
+// Run trains to the end, from the host's last checkpoint if there is one. When ctx ends it saves a
+// checkpoint and returns the context's error.
+func Run(ctx context.Context, host Host, options Options, task Task) (*Result, error) {
+	l, err := newLoop(host, options, task)
+	if err != nil {
+		return nil, err
+	}
+	defer l.model.Close()
+	if err := l.resume(ctx); err != nil {
+		return nil, err
+	}
+	if err := l.run(ctx); err != nil {
+		return nil, err
+	}
+	weights, err := l.model.Weights()
+	if err != nil {
+		return nil, err
+	}
+	maps.DeleteFunc(weights.Tensors, func(name string, _ *tensors.Tensor) bool {
+		return strings.HasPrefix(name, adamPrefix+"/") || strings.HasPrefix(name, "#") // GoMLX's random state
+	})
+	return &Result{weights, l.Curve}, nil
+}
+
+func newLoop(host Host, options Options, task Task) (*loop, error) {
+	if len(task.Train) == 0 || len(task.HeldOut) == 0 {
+		return nil, errors.New("a training needs rows to train on and rows to hold out")
+	}
+	if task.Given == nil {
+		task.Given = NewWeights()
+	}
+	options.Batch = cmp.Or(options.Batch, task.UsualBatch, 32)
+	m, err := Open(host.Device(), task.Given)
+	if err != nil {
+		return nil, err
+	}
+	m.fresh, m.seed = true, options.Seed
+	if err := m.store.SetRNGStateFromSeed(Random(options.Seed, "layers", 0).Int64() | 1); err != nil {
+		return nil, err
+	}
+	l := &loop{
+		Task: task, schedule: newSchedule(options, task.Train), host: host, model: m,
+		optimiser: adam{options.Beta2, options.WeightDecay},
+	}
+	l.learn = m.compile(func(n Net, inputs []*graph.Node) []*graph.Node {
+		loss := task.Loss(n, inputs[1:])
+		l.optimiser.minimise(n, loss, graph.ConvertDType(inputs[0], loss.DType()))
+		return []*graph.Node{loss}
+	}, true)
+	l.evaluate = m.Compile(func(n Net, inputs []*graph.Node) []*graph.Node { return []*graph.Node{task.Loss(n, inputs)} })
+	return l, nil
+}
+
+// inputs returns what the learning program takes at a step counted from 0.
+func (l *loop) inputs(step int) ([]*tensors.Tensor, error) {
+	batch, err := l.Task.Batch(l.batch(step), Random(l.Seed, "batch", step))
+	factors := tensors.FromValue(l.optimiser.factors(l.rate(step), step+1))
+	return append([]*tensors.Tensor{factors}, batch...), err
+}
+
+type prepared struct {
+	inputs []*tensors.Tensor
+	err    error
+}
+
+// prefetch makes batches while the device works. Call stop when done with them.
+func (l *loop) prefetch() (batches <-chan prepared, stop func()) {
+	out, done, first := make(chan prepared, 2), make(chan struct{}), l.Step
+	go func() {
+		defer close(out)
+		for step := first; step < l.Steps; step++ {
+			inputs, err := l.inputs(step)
+			select {
+			case out <- prepared{inputs, err}:
+			case <-done:
+				return
+			}
+		}
+	}()
+	return out, func() {
+		close(done)
+		for range out { //nolint:revive // waits for the goroutine
+		}
+	}
+}
+
+func (l *loop) run(ctx context.Context) error {
+	batches, stop := l.prefetch()
+	defer stop()
+	saver := newSaver(l)
+	for next := range batches {
+		if ctx.Err() != nil {
+			return errors.Join(context.Cause(ctx), saver.save(ctx))
+		}
+		if next.err != nil {
+			return next.err
+		}
+		if err := l.step(next.inputs); err != nil {
+			return err
+		}
+		if saver.due() {
+			if err := saver.save(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	return saver.save(ctx)
+}
+
+func (l *loop) step(inputs []*tensors.Tensor) error {
+	l.Step++
+	loss, err := l.loss(l.learn, inputs)
+	if err != nil {
+		return err
+	}
+	l.LossSum += loss
+	last := 0
+	if len(l.Curve) > 0 {
+		last = l.Curve[len(l.Curve)-1].Step
+	}
+	mean := l.LossSum / float64(l.Step-last)
+	l.host.Training(l.Step, l.Steps, mean)
+
+	// A curve has between 10 and 200 points, whatever the length.
+	if interval := max(1, l.Steps/200, min(100, l.Steps/10)); l.Step%interval == 0 || l.Step == l.Steps {
+		heldOut, err := l.heldOutLoss()
+		if err != nil {
+			return err
+		}
+		l.Curve, l.LossSum = append(l.Curve, Point{l.Step, mean, heldOut}), 0
+	}
+	return nil
+}
+
+// heldOutLoss takes the same rows and the same noise each time, so that its changes are the model's.
+func (l *loop) heldOutLoss() (float64, error) {
+	size := l.schedule.Batch
+	batches := min(6, (len(l.HeldOut)+size-1)/size)
+	rows, sum := Spread(l.HeldOut, batches*size), 0.0
+	for i := range batches {
+		inputs, err := l.Task.Batch(rows[i*size:][:size], Random(0, "held out", i))
+		if err != nil {
+			return 0, err
+		}
+		loss, err := l.loss(l.evaluate, inputs)
+		if err != nil {
+			return 0, err
+		}
+		sum += loss
+	}
+	return sum / float64(batches), nil
+}
+
+func (l *loop) loss(p *Program, inputs []*tensors.Tensor) (float64, error) {
+	values, err := p.Floats(inputs...)
+	if err != nil {
+		return 0, err
+	}
+	loss := float64(values[0])
+	if math.IsNaN(loss) || math.IsInf(loss, 0) {
+		return 0, &DivergedError{l.Step, loss}
+	}
+	return loss, nil
+}
