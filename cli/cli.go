@@ -1,0 +1,102 @@
+// Package cli holds the commands. It is public so that a plugin author's main is one call of [Main].
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ldfpg/ldfpg/internal/steps"
+	"github.com/ldfpg/ldfpg/step"
+)
+
+// The exit statuses.
+const (
+	exitFailed      = 1
+	exitBadInput    = 2
+	exitInterrupted = 130
+)
+
+// Main runs the command line with the built-in steps and the given ones, and exits.
+func Main(plugins ...*step.Step) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	os.Exit(Run(ctx, os.Args[1:], os.Stdout, os.Stderr, plugins...))
+}
+
+// app is what all commands share. Results go to stdout, and progress and messages to stderr.
+type app struct {
+	stdout, stderr io.Writer
+	steps          step.Registry
+	json           bool
+}
+
+// Run runs one command line, and returns its exit status.
+func Run(ctx context.Context, args []string, stdout, stderr io.Writer, plugins ...*step.Step) int {
+	registry, err := step.NewRegistry(append(steps.All(), plugins...)...)
+	understood := false
+	if err == nil {
+		a := &app{stdout: stdout, stderr: stderr, steps: registry}
+		root := a.rootCommand()
+		root.SetArgs(spreadLists(args))
+		root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+			err := cmd.ValidateRequiredFlags()
+			understood = err == nil
+			return err
+		}
+		var cmd *cobra.Command
+		if cmd, err = root.ExecuteContextC(ctx); err != nil && !understood {
+			err = step.BadInput("%w; see '%s --help'", err, cmd.CommandPath())
+		}
+	}
+	switch {
+	case err == nil:
+		return 0
+	case ctx.Err() != nil:
+		fmt.Fprintln(stderr, "ldfpg: interrupted; the same command goes on from what was saved")
+		return exitInterrupted
+	}
+	fmt.Fprintln(stderr, "ldfpg:", err)
+	if step.IsBadInput(err) {
+		return exitBadInput
+	}
+	return exitFailed
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "ldfpg",
+		Short: "Turn MD of a protein into a generative model, and that into new all-atom conformations",
+		Long: "ldfpg turns MD of a protein into a generative model, and that into new all-atom conformations.\n\n" +
+			"Exit status: 0 done, 1 a stage failed, 2 bad usage or input, 130 interrupted.",
+		Example:      "  ldfpg demo\n  ldfpg fit topology.pdb run*.xtc --out results",
+		SilenceUsage: true, SilenceErrors: true,
+	}
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON")
+	root.AddCommand(
+		a.fitCommand(), a.demoCommand(), a.runCommand(), a.planCommand(),
+		a.sampleCommand(), a.scoreCommand(), a.inspectCommand(), a.versionCommand(),
+	)
+	return root
+}
+
+// print shows a result as JSON if that was asked for, and otherwise as text does it.
+func (a *app) print(result any, text func(out *table)) error {
+	if a.json {
+		encoder := json.NewEncoder(a.stdout)
+		encoder.SetIndent("", "  ")
+		encoder.SetEscapeHTML(false)
+		return encoder.Encode(result)
+	}
+	out := newTable(a.stdout)
+	text(out)
+	return out.Flush()
+}

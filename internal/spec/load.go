@@ -1,0 +1,153 @@
+package spec
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/ldfpg/ldfpg/step"
+)
+
+// Load reads a spec from a file or, if the name is that of one, from the built-in recipes.
+func Load(name string, recipes fs.FS) (*Spec, error) {
+	l := loader{recipes: recipes, spec: &Spec{}}
+	if err := l.load(name, ".", step.BadInput); err != nil {
+		return nil, err
+	}
+	if len(l.spec.Steps) == 0 {
+		return nil, step.BadInput("%s: the spec has no steps; add steps, or a line such as \"extends: tuned\"", name)
+	}
+	return l.spec, nil
+}
+
+// Recipes returns the names of the built-in recipes.
+func Recipes(recipes fs.FS) []string {
+	names, _ := fs.Glob(recipes, "*.yaml") // fails only on a bad pattern
+	for i, name := range names {
+		names[i] = strings.TrimSuffix(name, ".yaml")
+	}
+	return names
+}
+
+type loader struct {
+	recipes fs.FS
+	spec    *Spec
+	chain   []string
+}
+
+// load merges in what the named spec extends, and then the spec itself.
+func (l *loader) load(name, dir string, fail func(format string, args ...any) error) error {
+	text, from, err := l.read(name, dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return fail("%s is neither a file nor a recipe; check the path, or %s", name, Suggest(name, Recipes(l.recipes)))
+	}
+	if err != nil {
+		return fail("%v", err)
+	}
+	if slices.Contains(l.chain, from.name) || len(l.chain) == MaxExtends {
+		return fail("the specs extend each other in a circle, or more than %d deep: %s; remove one extends", MaxExtends, strings.Join(append(l.chain, from.name), " > "))
+	}
+	l.chain = append(l.chain, from.name)
+	root, err := parse(text, from)
+	if err != nil {
+		return err
+	}
+	var base *Node
+	_ = root.each("a spec", func(key, value Node) error { // merge reports what is wrong with the mapping
+		if key.Text() == "extends" {
+			base = &value
+		}
+		return nil
+	})
+	if base != nil {
+		var baseName string
+		if err := read("extends", &baseName, "")(*base); err != nil {
+			return err
+		}
+		if err := l.load(baseName, from.dir, base.Errorf); err != nil {
+			return err
+		}
+	}
+	l.spec.Name = strings.TrimSuffix(filepath.Base(name), filepath.Ext(name))
+	return l.spec.merge(root)
+}
+
+func (l *loader) read(name, dir string) ([]byte, *source, error) {
+	if text, err := fs.ReadFile(l.recipes, name+".yaml"); err == nil {
+		return text, &source{"recipe " + name, ".", true}, nil
+	}
+	path := Locate(dir, name)
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(file, MaxBytes+1))
+	if len(text) > MaxBytes {
+		err = fmt.Errorf("%s is larger than the limit of %d MiB for a spec; check that it is the right file", path, MaxBytes>>20)
+	}
+	l.spec.Files = append(l.spec.Files, path)
+	return text, &source{path, filepath.Dir(path), true}, err
+}
+
+// Locate returns the path that a name in a spec stands for.
+func Locate(dir, name string) string {
+	if rest, ok := strings.CutPrefix(name, "~/"); ok {
+		if home, err := os.UserHomeDir(); err == nil {
+			return filepath.Join(home, rest)
+		}
+	}
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(dir, name)
+}
+
+func parse(text []byte, from *source) (Node, error) {
+	var document, second yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	err := decoder.Decode(&document)
+	if errors.Is(err, io.EOF) {
+		return Node{&yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null"}, from}, nil
+	}
+	if err == nil {
+		err = decoder.Decode(&second)
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		return Node{}, syntaxError(text, from, err)
+	}
+	if len(second.Content) > 0 && second.Content[0].ShortTag() != "!!null" {
+		return Node{}, Node{&second, from}.Errorf("a second YAML document starts here; remove the --- line, or make it a file of its own")
+	}
+	root := Node{document.Content[0], from}
+	return root, root.checkSize()
+}
+
+var (
+	yamlMessage = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
+	tabIndent   = regexp.MustCompile(`(?m)^ *\t[ \t]*[^\s#]`)
+)
+
+func syntaxError(text []byte, from *source, err error) error {
+	if at := tabIndent.FindIndex(text); at != nil {
+		return step.BadInput("%s:%d: the line is indented with a tab, which YAML does not allow; use spaces", from.name, 1+bytes.Count(text[:at[0]], []byte("\n")))
+	}
+	place, message := from.name, err.Error()
+	if match := yamlMessage.FindStringSubmatch(message); match != nil {
+		message = message[len(match[0]):]
+		if line, err := strconv.Atoi(match[1]); err == nil {
+			place = fmt.Sprintf("%s:%d", place, line)
+		}
+	}
+	return step.BadInput("%s: not valid YAML: %s; check the indentation and brackets, quote values that start with * or hold \": \", and save as UTF-8", place, message)
+}

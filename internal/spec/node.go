@@ -1,0 +1,179 @@
+package spec
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"gopkg.in/yaml.v3"
+
+	"github.com/ldfpg/ldfpg/step"
+)
+
+// Limits on a spec. Past them it is refused at once.
+const (
+	MaxBytes   = 8 << 20
+	MaxNesting = 32
+	MaxValues  = 2_000_000 // with every alias written out
+	MaxExtends = 16
+)
+
+// source is where YAML came from: a file or a flag.
+type source struct {
+	name      string
+	dir       string // what paths in it are relative to
+	positions bool
+}
+
+// Node is a YAML value that knows its place.
+type Node struct {
+	yaml *yaml.Node
+	from *source
+}
+
+// Errorf returns a bad-input error that names the value's place.
+func (n Node) Errorf(format string, args ...any) error {
+	place := n.from.name
+	if n.from.positions {
+		place = fmt.Sprintf("%s:%d:%d", place, n.yaml.Line, n.yaml.Column)
+	}
+	return step.BadInput("%s: %s", place, fmt.Sprintf(format, args...))
+}
+
+// Text returns a scalar as it was typed.
+func (n Node) Text() string { return n.yaml.Value }
+
+// Dir returns the folder that a path in this value is relative to.
+func (n Node) Dir() string { return n.from.dir }
+
+func (n Node) child(y *yaml.Node) Node {
+	if y.Kind == yaml.AliasNode {
+		y = y.Alias
+	}
+	return Node{y, n.from}
+}
+
+func (n Node) isNull() bool { return n.yaml.ShortTag() == "!!null" }
+
+// describe says what a value is, for messages.
+func (n Node) describe() string {
+	switch {
+	case n.yaml.Kind == yaml.MappingNode:
+		return "a mapping"
+	case n.yaml.Kind == yaml.SequenceNode:
+		return "a list"
+	case n.isNull():
+		return "nothing"
+	}
+	return fmt.Sprintf("%q", n.Text())
+}
+
+// items returns a list's values. A single value counts as a list of one.
+func (n Node) items() []Node {
+	if n.isNull() {
+		return nil
+	}
+	if n.yaml.Kind != yaml.SequenceNode {
+		return []Node{n}
+	}
+	items := make([]Node, len(n.yaml.Content))
+	for i, y := range n.yaml.Content {
+		items[i] = n.child(y)
+	}
+	return items
+}
+
+// each calls visit with a mapping's entries, those merged in with << first, and returns all errors.
+func (n Node) each(what string, visit func(key, value Node) error) error {
+	if n.isNull() {
+		return nil
+	}
+	if n.yaml.Kind != yaml.MappingNode {
+		return n.Errorf("%s must be a mapping of names to values, not %s; check the indentation and the space after each colon", what, n.describe())
+	}
+	var errs []error
+	var own [][2]Node
+	var merged []Node
+	seen := map[string]int{}
+	for pair := range slices.Chunk(n.yaml.Content, 2) {
+		key, value := n.child(pair[0]), n.child(pair[1])
+		switch line, again := seen[key.Text()]; {
+		case key.yaml.ShortTag() == "!!merge":
+			merged = append(merged, value.items()...)
+		case again:
+			errs = append(errs, key.Errorf("%q is given twice, first on line %d; remove one", key.Text(), line))
+		default:
+			seen[key.Text()], own = key.yaml.Line, append(own, [2]Node{key, value})
+		}
+	}
+	for _, other := range merged {
+		errs = append(errs, other.each("what << merges", func(key, value Node) error {
+			if _, again := seen[key.Text()]; again {
+				return nil
+			}
+			seen[key.Text()] = key.yaml.Line
+			return visit(key, value)
+		}))
+	}
+	for _, entry := range own {
+		errs = append(errs, visit(entry[0], entry[1]))
+	}
+	return errors.Join(errs...)
+}
+
+// fields reads a mapping whose keys are fixed, and refuses any other.
+func (n Node) fields(what string, readers map[string]func(value Node) error) error {
+	return n.each(what, func(key, value Node) error {
+		if read, ok := readers[key.Text()]; ok {
+			return read(value)
+		}
+		if strings.HasPrefix(key.Text(), "x-") { // a place to define anchors
+			return nil
+		}
+		return key.Errorf("%s has no key %q; %s", what, key.Text(), Suggest(key.Text(), keys(readers)))
+	})
+}
+
+func keys[T any](m map[string]T) []string {
+	names := make([]string, 0, len(m))
+	for name := range m {
+		names = append(names, name)
+	}
+	slices.Sort(names)
+	return names
+}
+
+// Suggest returns the remedy for an unknown name: the known one that is nearly the same, or all of them.
+func Suggest(name string, known []string) string {
+	if len(known) == 0 {
+		return "remove it"
+	}
+	distance := func(other string) int { return levenshtein.ComputeDistance(strings.ToLower(name), other) }
+	if best := slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) }); distance(best) <= 1+len(best)/4 {
+		return fmt.Sprintf("did you mean %q?", best)
+	}
+	return "choose from " + strings.Join(known, ", ")
+}
+
+// checkSize refuses YAML that is too deep or, through aliases, too large, before anything walks it.
+func (n Node) checkSize() error {
+	left := MaxValues
+	var walk func(n Node, depth int) error
+	walk = func(n Node, depth int) error {
+		if depth > MaxNesting {
+			return n.Errorf("the values nest deeper than the limit of %d; check for an alias within its own anchor", MaxNesting)
+		}
+		if left--; left < 0 {
+			return n.Errorf("with its aliases written out, the spec has more than the limit of %d values; use fewer aliases", MaxValues)
+		}
+		for _, y := range n.yaml.Content {
+			if err := walk(n.child(y), depth+1); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return walk(n, 0)
+}

@@ -1,0 +1,246 @@
+// Package spec reads a YAML spec: its steps, their settings and its outputs, each with its place for messages.
+package spec
+
+import (
+	"errors"
+	"io/fs"
+	"path"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/ldfpg/ldfpg/step"
+)
+
+// DefaultRetries is how often a failed stage is tried again.
+const DefaultRetries = 2
+
+// Spec is a pipeline, with all that it extends merged in.
+type Spec struct {
+	Name  string
+	Steps []*Step // in the order written
+	// Outputs are the files that --out receives.
+	Outputs []Output
+	// Overrides come after every step's own settings.
+	Overrides []Override
+	// Files are the spec's own file and those it extends.
+	Files []string
+}
+
+// Step is one labelled use of a step.
+type Step struct {
+	Label    Node
+	Uses     Node
+	Needs    map[string]Link // by input name
+	Settings []Setting       // later ones win
+	Retries  int
+	Timeout  time.Duration // 0 for none
+}
+
+// Link gives an input the artifact of another step.
+type Link struct{ Input, Step Node }
+
+// Setting gives a value to a parameter, or to a part of one.
+type Setting struct {
+	Path  []Node
+	Value Node
+}
+
+// Override is a setting for the step with a label or, if that is "*", for every step that has the parameter.
+type Override struct {
+	Step Node
+	Setting
+}
+
+// Output copies one file of an artifact.
+type Output struct {
+	Name string
+	Step string
+	File string
+	At   Node
+}
+
+// Find returns the step with a label, or nil.
+func (s *Spec) Find(label string) *Step {
+	if i := slices.IndexFunc(s.Steps, func(st *Step) bool { return st.Label.Text() == label }); i >= 0 {
+		return s.Steps[i]
+	}
+	return nil
+}
+
+// Labels returns the steps' labels.
+func (s *Spec) Labels() []string {
+	labels := make([]string, len(s.Steps))
+	for i, st := range s.Steps {
+		labels[i] = st.Label.Text()
+	}
+	return labels
+}
+
+// Labels and input names end up in metric names, folders and environment variables.
+var plainName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]{0,63}$`)
+
+func checkName(n Node, what string) error {
+	if !plainName.MatchString(n.Text()) {
+		return n.Errorf("%s cannot be %s; use up to 64 letters, digits, _ and -, starting with a letter", what, n.describe())
+	}
+	return nil
+}
+
+// read converts a value to the type that target points to.
+func read[T any](name string, target *T, tag reflect.StructTag) func(Node) error {
+	return func(n Node) error {
+		value, err := n.Value(name, step.Param{Type: reflect.TypeFor[T](), Tag: tag})
+		if err == nil {
+			*target = reflect.ValueOf(value).Convert(reflect.TypeFor[T]()).Interface().(T)
+		}
+		return err
+	}
+}
+
+// merge lays a document over the spec.
+func (s *Spec) merge(root Node) error {
+	return root.fields("a spec", map[string]func(Node) error{
+		"name":    read("name", &s.Name, ""),
+		"extends": func(Node) error { return nil }, // already merged
+		"steps":   func(n Node) error { return n.each("steps", s.mergeStep) },
+		"outputs": func(n Node) error { return n.each("outputs", s.mergeOutput) },
+	})
+}
+
+func (s *Spec) mergeStep(label, body Node) error {
+	if err := checkName(label, "a step's label"); err != nil {
+		return err
+	}
+	st := s.Find(label.Text())
+	if st != nil && body.isNull() && body.Text() != "" { // an explicit null, not a body left empty
+		s.Steps = slices.DeleteFunc(s.Steps, func(other *Step) bool { return other == st })
+		s.Outputs = slices.DeleteFunc(s.Outputs, func(o Output) bool { return o.Step == label.Text() })
+		return nil
+	}
+	known, inherited := s.Labels(), st != nil
+	if !inherited {
+		st = &Step{Label: label, Needs: map[string]Link{}, Retries: DefaultRetries}
+	}
+	var settings []Setting
+	err := body.fields("step "+label.Text(), map[string]func(Node) error{
+		"uses":    st.setUses,
+		"needs":   func(n Node) error { return n.each("needs", st.setNeed) },
+		"retries": read("retries", &st.Retries, `min:"0" max:"1000"`),
+		"timeout": st.setTimeout,
+		"with": func(n Node) error {
+			return n.each("with", func(key, value Node) error {
+				settings = append(settings, Setting{[]Node{key}, value})
+				return nil
+			})
+		},
+	})
+	st.Settings = append(st.Settings, settings...)
+	switch {
+	case inherited:
+	case st.Uses.yaml != nil:
+		s.Steps = append(s.Steps, st)
+	case err == nil && len(known) > 0:
+		return label.Errorf("there is no step %q to change, and a new one needs uses; %s", label.Text(), Suggest(label.Text(), known))
+	case err == nil:
+		return label.Errorf("step %s does not say what it runs; add uses, or extend a recipe that has this step", label.Text())
+	}
+	return err
+}
+
+func (st *Step) setUses(n Node) error {
+	var name string
+	if err := read("uses", &name, "")(n); err != nil {
+		return err
+	}
+	if st.Uses.yaml != nil && st.Uses.Text() != name { // the inherited settings were another step's
+		st.Settings = nil
+	}
+	st.Uses = n
+	return nil
+}
+
+func (st *Step) setNeed(input, from Node) error {
+	if from.isNull() {
+		delete(st.Needs, input.Text())
+		return nil
+	}
+	err := errors.Join(checkName(input, "an input's name"), checkName(from, "a step's label"))
+	if err == nil {
+		st.Needs[input.Text()] = Link{input, from}
+	}
+	return err
+}
+
+func (st *Step) setTimeout(n Node) (err error) {
+	if st.Timeout, err = time.ParseDuration(n.Text()); err != nil || st.Timeout <= 0 {
+		return n.Errorf("timeout must be a time with its unit, such as 90s, 30m or 48h, not %s", n.describe())
+	}
+	return nil
+}
+
+func (s *Spec) mergeOutput(name, from Node) error {
+	s.Outputs = slices.DeleteFunc(s.Outputs, func(o Output) bool { return o.Name == name.Text() })
+	if from.isNull() {
+		return nil
+	}
+	label, file, _ := strings.Cut(from.Text(), "/")
+	if !fs.ValidPath(name.Text()) || name.Text() == "." || path.Clean(name.Text()) == ResolvedFile {
+		return name.Errorf("an output cannot be named %s; use a path within the output folder, other than %s", name.describe(), ResolvedFile)
+	}
+	if !fs.ValidPath(file) {
+		return from.Errorf("an output must be STEP/FILE, such as sample/ensemble.xtc, not %s", from.describe())
+	}
+	s.Outputs = append(s.Outputs, Output{name.Text(), label, file, from})
+	return nil
+}
+
+// ResolvedFile is the output that holds the spec with every parameter written out.
+const ResolvedFile = "pipeline.yaml"
+
+// Set adds an override written as STEP.PARAM=VALUE, with the value in YAML. Paths in it are relative to the working folder.
+func (s *Spec) Set(text string) error {
+	from := &source{name: "--set " + text, dir: "."}
+	target, value, found := strings.Cut(text, "=")
+	if !found {
+		return step.BadInput("%s: write it as STEP.PARAM=VALUE, such as encoder.train_steps=1000", from.name)
+	}
+	root, err := parse([]byte(value), from)
+	if err != nil { // a pattern such as *.xtc is not YAML
+		root = Node{&yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: value}, from}
+	}
+	o, err := newOverride(Node{&yaml.Node{Kind: yaml.ScalarNode, Value: target}, from}, root)
+	if err == nil {
+		s.Overrides = append(s.Overrides, o)
+	}
+	return err
+}
+
+// Give adds an override that a command makes from its own arguments, which origin names.
+func (s *Spec) Give(origin, target string, value any) error {
+	from, y := &source{name: origin, dir: "."}, &yaml.Node{}
+	if err := y.Encode(value); err != nil {
+		return err
+	}
+	o, err := newOverride(Node{&yaml.Node{Kind: yaml.ScalarNode, Value: target}, from}, Node{y, from})
+	s.Overrides = append(s.Overrides, o)
+	return err
+}
+
+// newOverride splits a target written as STEP.PARAM.
+func newOverride(target, value Node) (Override, error) {
+	var parts []Node
+	for part := range strings.SplitSeq(strings.TrimSpace(target.Text()), ".") {
+		y := *target.yaml
+		y.Value = part
+		parts = append(parts, Node{&y, target.from})
+	}
+	if len(parts) < 2 {
+		return Override{}, target.Errorf("%s does not name a parameter; write STEP.PARAM, such as encoder.latent", target.describe())
+	}
+	return Override{Step: parts[0], Setting: Setting{parts[1:], value}}, nil
+}

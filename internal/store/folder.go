@@ -1,0 +1,146 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// pendingFolder holds objects while they are written.
+const pendingFolder = "pending"
+
+// Folder is a Bucket in a directory. It makes the directory on the first write.
+type Folder string
+
+func (f Folder) path(key string) (string, error) {
+	local, err := filepath.Localize(key)
+	if err != nil {
+		return "", fmt.Errorf("%q is not a name within the store", key)
+	}
+	return filepath.Join(string(f), local), nil
+}
+
+// Put implements Bucket.
+func (f Folder) Put(_ context.Context, key string, content io.ReadSeeker, size int64) error {
+	return f.write(key, content, size, os.Rename)
+}
+
+// Create implements Bucket.
+func (f Folder) Create(_ context.Context, key string, content []byte) error {
+	return f.write(key, bytes.NewReader(content), int64(len(content)), os.Link)
+}
+
+// write goes in the order that survives a crash: temporary file, length, sync, close, publish, sync the folder.
+func (f Folder) write(key string, content io.Reader, size int64, publish func(from, to string) error) error {
+	path, err := f.path(key)
+	if err != nil {
+		return err
+	}
+	pending := filepath.Join(string(f), pendingFolder, rand.Text())
+	if err := makeFolder(filepath.Dir(pending)); err != nil {
+		return err
+	}
+	// Objects never change, and read-only files keep a careless step from changing its inputs.
+	file, err := os.OpenFile(pending, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o444)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(pending)
+	written, err := io.Copy(file, content)
+	if err == nil && written != size {
+		err = fmt.Errorf("%s: got %d bytes of %d", key, written, size)
+	}
+	if err == nil {
+		err = file.Sync()
+	}
+	if err := errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	if err := makeFolder(filepath.Dir(path)); err != nil {
+		return err
+	}
+	if err := publish(pending, path); err != nil {
+		return err
+	}
+	return syncFolder(filepath.Dir(path))
+}
+
+// makeFolder is os.MkdirAll, made durable.
+func makeFolder(path string) error {
+	err := os.Mkdir(path, 0o777)
+	switch {
+	case errors.Is(err, fs.ErrExist):
+		return nil
+	case errors.Is(err, fs.ErrNotExist) && filepath.Dir(path) != path:
+		if err := makeFolder(filepath.Dir(path)); err != nil {
+			return err
+		}
+		if err := os.Mkdir(path, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+	case err != nil:
+		return err
+	}
+	return syncFolder(filepath.Dir(path))
+}
+
+func syncFolder(path string) error {
+	folder, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
+}
+
+// Open implements Bucket.
+func (f Folder) Open(_ context.Context, key string) (io.ReadCloser, error) {
+	path, err := f.path(key)
+	if err != nil {
+		return nil, err
+	}
+	return os.Open(path)
+}
+
+// List implements Bucket.
+func (f Folder) List(_ context.Context, folder string) ([]Object, error) {
+	root, err := f.path(folder)
+	if err != nil {
+		return nil, err
+	}
+	var objects []Object
+	err = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		var info fs.FileInfo
+		if err == nil && !entry.IsDir() {
+			if info, err = entry.Info(); err == nil {
+				objects = append(objects, Object{folder + filepath.ToSlash(path[len(root):]), info.Size(), info.ModTime()})
+			}
+		}
+		return unlessMissing(err)
+	})
+	slices.SortFunc(objects, func(a, b Object) int { return strings.Compare(a.Key, b.Key) })
+	return objects, err
+}
+
+// Delete implements Bucket.
+func (f Folder) Delete(_ context.Context, key string) error {
+	path, err := f.path(key)
+	if err != nil {
+		return err
+	}
+	return unlessMissing(os.Remove(path))
+}
+
+func unlessMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}

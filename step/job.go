@@ -1,0 +1,66 @@
+package step
+
+import (
+	"context"
+	"encoding/json"
+	"log/slog"
+	"os"
+	"path/filepath"
+)
+
+// MetricsFile is the file of an artifact whose numbers become the stage's metrics.
+const MetricsFile = "metrics.json"
+
+// Job is one attempt at a stage.
+type Job struct {
+	Host
+	// Inputs are the artifacts that the spec gave the stage, by input name.
+	Inputs map[string]Artifact
+	// Out is an empty folder. What it holds when the step returns becomes the artifact.
+	Out string
+	// Log reaches the user from level Warn up.
+	Log *slog.Logger
+}
+
+// Host is what the worker does for a job. Its methods are safe for concurrent use.
+type Host interface {
+	// Device returns "cpu" or "cuda".
+	Device() string
+	// LoadCheckpoint returns the highest whole checkpoint that any attempt at this stage saved, or nil.
+	LoadCheckpoint(ctx context.Context) ([]byte, error)
+	// SaveCheckpoint stores a checkpoint durably, and drops older ones.
+	SaveCheckpoint(ctx context.Context, step int, data []byte) error
+	// Progress reports how far the job is. It is cheap.
+	Progress(done, total int)
+	// Training is Progress with a loss.
+	Training(step, total int, loss float64)
+}
+
+// Artifact is a finished stage.
+type Artifact struct {
+	// Dir holds its files, checked against their digests. They must not be changed.
+	Dir     string
+	Step    string
+	Params  json.RawMessage
+	Metrics map[string]float64
+	Device  string
+	Seconds float64
+}
+
+// Path returns the path of one of the artifact's files.
+func (a Artifact) Path(name string) string { return filepath.Join(a.Dir, name) }
+
+// Path returns the path at which to write one of the job's files.
+func (j *Job) Path(name string) string { return filepath.Join(j.Out, name) }
+
+// WriteJSON writes a value as one of the job's files.
+func (j *Job) WriteJSON(name string, value any) error {
+	text, err := json.MarshalIndent(value, "", "  ")
+	if err != nil {
+		return Permanent(err)
+	}
+	return os.WriteFile(j.Path(name), append(text, '\n'), 0o666)
+}
+
+// SetMetrics records the stage's metrics. They must be finite.
+func (j *Job) SetMetrics(metrics map[string]float64) error { return j.WriteJSON(MetricsFile, metrics) }
