@@ -1,8 +1,6 @@
 package model
 
 import (
-	"math/rand/v2"
-
 	. "github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/ml/layers/activation"
 
@@ -28,7 +26,7 @@ func (*LocalDecoder) Kind() string { return "local-decoder" }
 // and the row of each real coordinate among all the padded ones.
 func paddedRows(p *md.Protein) (slots int, rows []int) {
 	for _, r := range p.Residues {
-		slots = max(slots, 3*(r.End-r.First))
+		slots = max(slots, roundUp(3*(r.End-r.First), 4))
 	}
 	for i, r := range p.Residues {
 		for k := range 3 * (r.End - r.First) {
@@ -44,13 +42,16 @@ func (l *LocalDecoder) Decode(n train.Net, p *md.Protein, latents *Node) *Node {
 	h := byResidue(latents, len(p.Residues))
 	hidden := activation.Swish(perResidue(n.In("first"), l.Width, withNeighbours(h)...))
 	hidden = activation.Swish(linear(n.In("shared"), hidden, l.Width))
-	seen := join(hidden, h, unitColumn(h))
-	padded := Einsum("rsi,rbi->rsb", n.Param("last", nil, len(p.Residues), slots, dim(seen, 2)), seen)
+	direct, _ := withBias(h)
+	place := func(name string, x *Node) *Node {
+		return Einsum("rsi,rbi->rsb", n.Param(name, train.Normal(0.003), len(p.Residues), slots, dim(x, 2)), x)
+	}
+	padded := Add(place("last", hidden), place("linear", direct))
 	return Add(rowsAt(Reshape(padded, -1, dim(latents, 0)), rows), n.Fixed("mean"))
 }
 
 // Task returns the training, which starts from the pooling's linear map.
-func (l *LocalDecoder) Task(d *md.Dataset, latents *md.Series, pool *train.Weights, rng *rand.Rand) (train.Task, error) {
+func (l *LocalDecoder) Task(d *md.Dataset, latents *md.Series, pool *train.Weights) (train.Task, error) {
 	given, err := newWeights(l)
 	if err != nil {
 		return train.Task{}, err
@@ -61,15 +62,12 @@ func (l *LocalDecoder) Task(d *md.Dataset, latents *md.Series, pool *train.Weigh
 	}
 	slots, rows := paddedRows(d.Protein)
 	size := len(start) / len(rows)
-	inputs := l.Width + size + 1
-	last := make([]float32, len(d.Residues)*slots*inputs)
+	inputs := roundUp(size+1, tile)
+	padded := make([]float32, len(d.Residues)*slots*inputs)
 	for i, row := range rows {
-		for k := range l.Width {
-			last[row*inputs+k] = float32(0.003 * rng.NormFloat64())
-		}
-		copy(last[row*inputs+l.Width:], start[i*size:][:size])
+		copy(padded[row*inputs:], start[i*size:][:size])
 	}
-	given.Set("last", last, len(d.Residues), slots, inputs)
+	given.Set("linear", padded, len(d.Residues), slots, inputs)
 	given.Set("mean", d.Mean, len(d.Mean), 1)
 	return decoderTask(l, given, d, latents, l.Noise, l.comparison(d.Protein)), nil
 }

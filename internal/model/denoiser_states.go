@@ -53,11 +53,11 @@ func (s *StateDenoiser) denoise(n train.Net, x, sigma, centre *Node) (gaussian, 
 	h = Add(h, activation.Swish(Add(linear(n.In("second"), h, s.Width), byLevel("second_shift", s.Width))))
 	h = Add(h, activation.Swish(linear(n.In("third"), h, s.Width)))
 	last := func(name string, x *Node) *Node {
-		return Einsum("rbi,rio->rbo", x, n.Param(name, train.Fill(0), residues, dim(x, 2), size))
+		return Einsum("roi,rbi->rob", n.Param(name, train.Fill(0), residues, size, dim(x, 2)), x)
 	}
 	out := Add(last("last", h), last("skip", Mul(noise, OnePlus(byLevel("skip_gain", size)))))
-	out = Mul(out, OnePlus(byLevel("out_gain", size)))
-	return gaussian, ReshapeWithShape(Transpose(out, 0, 1), x.Shape()), Mul(Sqrt(shrink(asRow(n.Fixed("local")))), sigma)
+	out = Mul(out, OnePlus(Transpose(byLevel("out_gain", size), 1, 2)))
+	return gaussian, Transpose(Reshape(out, -1, dim(x, 0)), 0, 1), Mul(Sqrt(shrink(asRow(n.Fixed("local")))), sigma)
 }
 
 func centresOf(n train.Net, states *Node) *Node { return Gather(n.Fixed("centres"), states) }

@@ -77,20 +77,32 @@ func withNeighbours(h *Node) []*Node {
 	return []*Node{Slice(padded, AxisRange(0, residues)), h, Slice(padded, AxisRange(2, residues+2))}
 }
 
-// unitColumn returns ones [R, B, 1]. Joined to a layer's input, it makes the bias a part of the matrix product.
-func unitColumn(like *Node) *Node {
-	return BroadcastToDims(ScalarOne(like.Graph(), like.DType()), dim(like, 0), dim(like, 1), 1)
+// tile is the width that the CPU's matrix kernels work in. Other widths take a much slower path.
+const tile = 16
+
+func roundUp(n, multiple int) int { return (n + multiple - 1) / multiple * multiple }
+
+// withBias joins parts [R, B, n] and a column of ones, which makes a bias a part of the matrix product.
+// Zeros fill up the last tile. It returns the position of the ones too.
+func withBias(parts ...*Node) (x *Node, ones int) {
+	for _, part := range parts {
+		ones += dim(part, 2)
+	}
+	tail := make([]float64, roundUp(ones+1, tile)-ones)
+	tail[0] = 1
+	like := parts[0]
+	return join(append(parts, BroadcastToDims(ConstAs(like, [][][]float64{{tail}}), dim(like, 0), dim(like, 1), len(tail)))...), ones
 }
 
 // perResidue maps the joined parts [R, B, n] to [R, B, width], with weights and a bias for each residue.
 func perResidue(n train.Net, width int, parts ...*Node) *Node {
-	x := join(append(parts, unitColumn(parts[0]))...)
+	x, ones := withBias(parts...)
 	inputs := dim(x, 2)
 	init := func(rng *rand.Rand, i int) float64 {
-		if i/width%inputs == inputs-1 {
+		if i/width%inputs == ones {
 			return 0.3 * rng.NormFloat64()
 		}
-		return rng.NormFloat64() / math.Sqrt(float64(inputs-1))
+		return rng.NormFloat64() / math.Sqrt(float64(ones))
 	}
 	return Einsum("rbi,rio->rbo", x, n.Param("weight", init, dim(x, 0), inputs, width))
 }

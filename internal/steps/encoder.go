@@ -17,7 +17,7 @@ func init() {
 	register(step.Define(step.Info{
 		Name: "chebnet", Version: 1, Inputs: []step.Input{framesInput}, Makes: []string{kindEncoder}, Accelerated: true,
 		Doc: "Trains the Chebyshev graph encoder on each frame's nearest-neighbour graph.",
-	}, encoderParams{model.Encoder{Latent: 8, Terms: 4, Neighbours: 4}, train.Defaults(4000, 0, 1e-2)}, runEncoder))
+	}, encoderParams{model.Encoder{Latent: 8, Terms: 4, Neighbours: 4}, train.Defaults(2000, 0, 1e-2)}, runEncoder))
 }
 
 func runEncoder(ctx context.Context, job *step.Job, p encoderParams) error {

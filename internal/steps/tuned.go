@@ -30,7 +30,7 @@ func init() {
 		Name: "local-decoder", Version: 1, Inputs: []step.Input{framesInput, regressionInput}, Makes: []string{kindDecoder}, Accelerated: true,
 		Doc: "Trains a decoder that places each residue from its own latents and its neighbours'.",
 	}, localDecoderParams{
-		model.LocalDecoder{Width: 64, Noise: 0.03, DistanceWeight: 2, TorsionWeight: 0.6}, train.Defaults(4000, 16, 3e-3),
+		model.LocalDecoder{Width: 64, Noise: 0.03, DistanceWeight: 2, TorsionWeight: 0.6}, train.Defaults(2000, 16, 3e-3),
 	}, runLocalDecoder))
 
 	register(step.Define(step.Info{
@@ -53,7 +53,7 @@ func runLocalDecoder(ctx context.Context, job *step.Job, p localDecoderParams) e
 	if in.err != nil {
 		return in.err
 	}
-	task, err := p.Task(d, latents, pool, train.Random(p.Seed, "last layer", 0))
+	task, err := p.Task(d, latents, pool)
 	if err != nil {
 		return err
 	}
