@@ -53,7 +53,7 @@ func scoreArgs(files []string, out string) []string {
 		[]string{"--gen", out + "/ensemble.xtc", "--gen-top", out + "/topology.pdb"})
 }
 
-func TestPentapeptideMeetsItsTargets(t *testing.T) {
+func TestInteropJudgePassesThePentapeptide(t *testing.T) {
 	Env(t, "LDFPG_PYTHON")
 	d, files := newDesk(t), dataset(t, "pentapeptide")
 	d.run(0, slices.Concat([]string{"fit", "--out", "out"}, files)...)

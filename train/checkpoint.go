@@ -102,7 +102,8 @@ func (l *loop) restore(saved *Weights) error {
 		delete(saved.Tensors, name)
 	}
 	for name := range saved.Tensors {
-		if l.Given.Tensors[name] == nil {
+		// A random state that the graph does not use only served to start a layer.
+		if l.Given.Tensors[name] == nil && !isRandomState(name) {
 			return fmt.Errorf("it does not match the model, which has no %s", name)
 		}
 	}

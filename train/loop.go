@@ -28,6 +28,8 @@ type Task struct {
 	Batch func(rows []int, rng *rand.Rand) ([]*tensors.Tensor, error)
 	// UsualBatch is the batch size where the options leave it open. 0 stands for 32.
 	UsualBatch int
+	// UsualSteps is the length where the options leave it open.
+	UsualSteps int
 	// Loss builds a scalar.
 	Loss func(n Net, batch []*graph.Node) *graph.Node
 	// Given holds fixed tensors, notes and starting values, and becomes part of the result. It may be nil.
@@ -106,7 +108,7 @@ func Run(ctx context.Context, host Host, options Options, task Task) (*Result, e
 		return nil, err
 	}
 	maps.DeleteFunc(weights.Tensors, func(name string, _ *tensors.Tensor) bool {
-		return strings.HasPrefix(name, adamPrefix+"/") || strings.HasPrefix(name, "#") // GoMLX's random state
+		return strings.HasPrefix(name, adamPrefix+"/") || isRandomState(name)
 	})
 	return &Result{weights, l.Curve}, nil
 }
@@ -119,6 +121,12 @@ func newLoop(host Host, options Options, task Task) (*loop, error) {
 		task.Given = NewWeights()
 	}
 	options.Batch = cmp.Or(options.Batch, task.UsualBatch, 32)
+	if options.Epochs == 0 {
+		options.Steps = cmp.Or(options.Steps, task.UsualSteps)
+	}
+	if err := options.Check(); err != nil {
+		return nil, err
+	}
 	m, err := Open(host.Device(), task.Given)
 	if err != nil {
 		return nil, err

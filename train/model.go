@@ -48,6 +48,8 @@ func (l loader) LoadVariable(_ *model.Store, path string) (*tensors.Tensor, bool
 
 func (loader) DeleteVariable(*model.Store, string) error { return nil }
 
+func isRandomState(name string) bool { return strings.HasPrefix(name, "#") }
+
 // Close frees the device's memory, which on the CPU too lies outside Go's heap.
 func (m *Model) Close() {
 	for _, p := range m.programs {

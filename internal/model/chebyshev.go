@@ -31,5 +31,5 @@ func chebyshev(n train.Net, s operator, x *Node, terms, width int) *Node {
 		all = append(all, next)
 	}
 	init := train.Uniform(1 / math.Sqrt(float64(terms*dim(x, 1))))
-	return affine(join(all...), n.Param("weight", init, terms*dim(x, 1), width), n.Param("bias", train.Fill(0), width))
+	return affine(n, join(all...), n.Param("weight", init, terms*dim(x, 1), width), n.Param("bias", train.Fill(0), width))
 }

@@ -23,7 +23,7 @@ func init() { register[StateDenoiser]() }
 // the Gaussian that States fitted, plus a small network for each residue, which only has to learn
 // what is not Gaussian.
 type StateDenoiser struct {
-	Width        int     `json:"width" min:"1" max:"4096" doc:"width of the network"`
+	Width        int     `json:"width" min:"0" max:"4096" doc:"width of the network; 0 sizes it to the protein"`
 	NoiseMean    float64 `json:"noise_mean" doc:"mean logarithm of the noise level in training"`
 	NoiseSpread  float64 `json:"noise_spread" above:"0" doc:"deviation of that logarithm"`
 	SamplerSteps int     `json:"sampler_steps" min:"1" max:"1000" doc:"second-order stochastic steps for a sample"`
@@ -62,8 +62,20 @@ func (s *StateDenoiser) denoise(n train.Net, x, sigma, centre *Node) (gaussian, 
 
 func centresOf(n train.Net, states *Node) *Node { return Gather(n.Fixed("centres"), states) }
 
+// size settles the width, and returns a batch and a length. Small proteins need more of each, as their
+// residues turn further, and can afford it.
+func (s *StateDenoiser) size(residues int) (batch, steps int) {
+	const products = 2.2e11 // the budget, in multiplications of the forward pass
+	if s.Width == 0 {
+		s.Width = min(128, max(64, roundUp(int(1000/math.Sqrt(float64(residues))), tile)-tile))
+	}
+	batch = min(128, max(32, roundUp(640/residues, tile)))
+	return batch, min(8000, max(4000, int(products/float64(residues*batch*s.Width*(2*s.Width+76)))/500*500))
+}
+
 // Task returns the training. The loss is 1 or so where the network adds nothing to the Gaussian.
 func (s *StateDenoiser) Task(latents *md.Series, states *train.Weights) (train.Task, error) {
+	batch, steps := s.size(latents.RowShape()[0])
 	given, err := newWeights(s)
 	if err != nil {
 		return train.Task{}, err
@@ -79,7 +91,7 @@ func (s *StateDenoiser) Task(latents *md.Series, states *train.Weights) (train.T
 	}
 	o := &offsets{latents, scale, linalg.Of(centres, len(scale)), state}
 	return train.Task{
-		Train: latents.Train, HeldOut: latents.HeldOut, Given: given,
+		Train: latents.Train, HeldOut: latents.HeldOut, Given: given, UsualBatch: batch, UsualSteps: steps,
 		Batch: func(rows []int, rng *rand.Rand) ([]*tensors.Tensor, error) {
 			y, err := o.read(rows)
 			if err != nil {

@@ -19,11 +19,17 @@ func dim(x *Node, axis int) int { return x.Shape().Dim(axis) }
 // linear maps the last axis of x to width numbers. Its starting values are PyTorch's.
 func linear(n train.Net, x *Node, width int) *Node {
 	init := train.Uniform(1 / math.Sqrt(float64(dim(x, -1))))
-	return affine(x, n.Param("weight", init, dim(x, -1), width), n.Param("bias", init, width))
+	return affine(n, x, n.Param("weight", init, dim(x, -1), width), n.Param("bias", init, width))
 }
 
-func affine(x, weight, bias *Node) *Node {
-	return nn.Dense(x, weight, bias, compute.DenseLayoutInputOutputs)
+// affine takes the fused layer only outside training. On the CPU its gradient is summed in an order
+// that depends on how many cores are free, and a resumed training would not end like an unbroken one.
+func affine(n train.Net, x, weight, bias *Node) *Node {
+	if !n.Training() {
+		return nn.Dense(x, weight, bias, compute.DenseLayoutInputOutputs)
+	}
+	product := DotGeneral(x, []int{x.Rank() - 1}, nil, weight, []int{0}, nil)
+	return Add(product, ExpandLeftToRank(bias, x.Rank()))
 }
 
 // batchNorm normalises the columns of x [rows, features], as PyTorch does. GoMLX's own layer keeps
@@ -59,7 +65,8 @@ func rowsAt(x *Node, positions []int) *Node {
 	return Gather(x, ConstTensor(x.Graph(), tensor(linalg.Convert[int32](positions), len(positions), 1)))
 }
 
-func meanSquare(x *Node) *Node { return ReduceAllMean(Square(x)) }
+// meanSquare sums the rows first: the order of a sum over everything at once depends on the free cores too.
+func meanSquare(x *Node) *Node { return ReduceAllMean(ReduceMean(Square(x), 0)) }
 
 // join concatenates along the last axis.
 func join(parts ...*Node) *Node { return Concatenate(parts, -1) }

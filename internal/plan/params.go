@@ -155,7 +155,7 @@ func rewrite(def *step.Step, full json.RawMessage, onlyKeyed bool, form func(ste
 		var one step.File
 		var several []step.File
 		switch {
-		case !present || onlyKeyed && !param.Keyed():
+		case !present || onlyKeyed && (!param.Keyed() || slices.Contains([]string{"null", "{}", "[]"}, string(value))):
 		case !param.HoldsFiles():
 			out[param.Name] = value
 		case json.Unmarshal(value, &several) == nil:

@@ -45,7 +45,7 @@ func (p *Plan) Resolved(trial Trial, steps step.Registry) ([]byte, error) {
 			return nil, err
 		}
 		for _, param := range steps[stage.Step].Params {
-			if param.Tag.Get("replaces") != "" && out.With[param.Name] == 0 {
+			if other := out.With[param.Tag.Get("replaces")]; other != nil && other != 0 && out.With[param.Name] == 0 {
 				delete(out.With, param.Name)
 			}
 		}

@@ -25,6 +25,9 @@ type stateDenoiserParams struct {
 	train.Options
 }
 
+// Check lets the length stay open: it is then sized to the protein.
+func (stateDenoiserParams) Check() error { return nil }
+
 func init() {
 	register(step.Define(step.Info{
 		Name: "local-decoder", Version: 1, Inputs: []step.Input{framesInput, regressionInput}, Makes: []string{kindDecoder}, Accelerated: true,
@@ -43,7 +46,7 @@ func init() {
 		Inputs: []step.Input{regressionInput, {Name: "states", Kind: kindStates}},
 		Doc:    "Trains a diffusion model of the latents' offsets from their states.",
 	}, stateDenoiserParams{
-		model.StateDenoiser{Width: 64, NoiseMean: -0.8, NoiseSpread: 1.1, SamplerSteps: 32}, train.Defaults(4000, 32, 1e-2),
+		model.StateDenoiser{NoiseMean: -1.0, NoiseSpread: 1.1, SamplerSteps: 32}, train.Defaults(0, 0, 1e-2),
 	}, runStateDenoiser))
 }
 

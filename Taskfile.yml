@@ -1,0 +1,69 @@
+version: "3"
+
+env:
+  GOTOOLCHAIN: go1.27.3
+  GOEXPERIMENT: simd
+
+vars:
+  TOOLS: "{{.ROOT_DIR}}/.tools/env/bin"
+  MODEL_PACKAGES: ./train ./internal/model ./internal/linalg
+
+tasks:
+  build:
+    desc: Build bin/ldfpg
+    cmds:
+      - go build -o bin/ldfpg ./cmd/ldfpg
+
+  demo:
+    desc: Fit the embedded example
+    cmds:
+      - go run ./cmd/ldfpg demo
+
+  tools:
+    desc: Install the linters and the programs that tests run against
+    run: once
+    cmds:
+      - .ci/install
+
+  test:
+    desc: Run the tests that need only Go
+    cmds:
+      - go test ./...
+
+  test:interop:
+    desc: Run the tests against other programs and real services
+    deps: [tools]
+    cmds:
+      - LDFPG_PYTHON="{{.TOOLS}}/python" go test -count=1 -timeout 20m -run '^TestInterop' ./...
+
+  test:builds:
+    desc: Test the model packages without SIMD
+    cmds:
+      - GOEXPERIMENT=nosimd go test -short {{.MODEL_PACKAGES}}
+
+  test:gpu:
+    desc: Run the golden tests and whole fits on an NVIDIA GPU
+    cmds:
+      - LDFPG_TEST_DEVICE=cuda go test -count=1 ./train ./internal/model ./e2e
+
+  lint:
+    desc: Run every linter
+    deps: [tools]
+    cmds:
+      - go vet ./...
+      - .tools/bin/golangci-lint run ./...
+      - go mod tidy -diff
+      - '"{{.TOOLS}}/ruff" check .'
+      - '"{{.TOOLS}}/ruff" format --check .'
+      - '"{{.TOOLS}}/mypy"'
+      - '"{{.TOOLS}}/shellcheck" .ci/run .ci/install'
+
+  fuzz:
+    desc: Fuzz each file parser for TIME (5m)
+    cmds:
+      - for target in $(go test -list '^Fuzz' ./md | grep '^Fuzz'); do go test -run '^$' -fuzz "^$target\$" -fuzztime {{.TIME | default "5m"}} ./md || exit; done
+
+  bench:fit:
+    desc: Time and judge the default fit beside PyTorch. Needs LDFPG_SHARED, and an LDFPG_PYTHON with the baseline's packages
+    cmds:
+      - go test -run '^$' -bench '^BenchmarkFit$' -benchtime 1x -timeout 1h -v ./e2e

@@ -1,0 +1,29 @@
+package testkit
+
+import "context"
+
+// MemoryHost is a training's surroundings, with its checkpoints in memory.
+type MemoryHost struct {
+	Checkpoint []byte
+	Saved      []int // the step of each checkpoint
+	OnStep     func(step int)
+}
+
+// Device implements train.Host.
+func (*MemoryHost) Device() string { return Device() }
+
+// LoadCheckpoint implements train.Host.
+func (h *MemoryHost) LoadCheckpoint(context.Context) ([]byte, error) { return h.Checkpoint, nil }
+
+// SaveCheckpoint implements train.Host.
+func (h *MemoryHost) SaveCheckpoint(ctx context.Context, step int, data []byte) error {
+	h.Checkpoint, h.Saved = data, append(h.Saved, step)
+	return ctx.Err()
+}
+
+// Training implements train.Host.
+func (h *MemoryHost) Training(step, _ int, _ float64) {
+	if h.OnStep != nil {
+		h.OnStep(step)
+	}
+}
