@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"sync/atomic"
 	"time"
 
 	"github.com/ldfpg/ldfpg/internal/parallel"
@@ -20,11 +21,14 @@ import (
 // attempt is one try at a stage, and the step.Host of its job.
 type attempt struct {
 	*Activities
-	plan     *plan.Plan
-	position int
-	stage    *plan.Stage
-	def      *step.Step
-	place    plan.Place
+	plan      *plan.Plan
+	position  int
+	stage     *plan.Stage
+	def       *step.Step
+	locator   *plan.Locator
+	place     plan.Place
+	start     time.Time
+	inherited atomic.Int64 // nanoseconds of work behind the checkpoint that was resumed
 }
 
 func (a *attempt) emit(e Event) {
@@ -36,7 +40,8 @@ func (a *attempt) run(ctx context.Context) (err error) {
 	if a.def = a.Steps[a.stage.Step]; a.def == nil || a.def.Version != a.stage.Version {
 		return step.Permanent(fmt.Errorf("this worker does not have version %d of the step %s; run the same build everywhere", a.stage.Version, a.stage.Step))
 	}
-	if a.place, err = a.plan.In(a.Store).Locate(ctx, a.position); err != nil || a.place.Artifact != nil {
+	a.locator = a.plan.In(a.Store)
+	if a.place, err = a.locator.Locate(ctx, a.position); err != nil || a.place.Artifact != nil {
 		return err
 	}
 	if a.place.Address == "" {
@@ -49,9 +54,9 @@ func (a *attempt) run(ctx context.Context) (err error) {
 		}
 	}
 	a.emit(Event{Kind: Started})
-	start := time.Now()
+	a.start = time.Now()
 	job := &step.Job{Host: a, Log: slog.New(warnings{emit: a.emit})}
-	if job.Inputs, err = a.fetch(ctx); err != nil {
+	if err := a.fetch(ctx, job); err != nil {
 		return err
 	}
 	if job.Out, err = os.MkdirTemp(a.Scratch, "stage-"); err != nil {
@@ -66,7 +71,7 @@ func (a *attempt) run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	return a.commit(ctx, job.Out, time.Since(start))
+	return a.commit(ctx, job.Out)
 }
 
 func (a *attempt) call(ctx context.Context, job *step.Job) (err error) {
@@ -78,16 +83,30 @@ func (a *attempt) call(ctx context.Context, job *step.Job) (err error) {
 	return a.def.Run(ctx, job, a.stage.Params)
 }
 
-func (a *attempt) fetch(ctx context.Context) (map[string]step.Artifact, error) {
-	inputs := map[string]step.Artifact{}
+func (a *attempt) worked() time.Duration {
+	return time.Since(a.start) + time.Duration(a.inherited.Load())
+}
+
+func (a *attempt) fetch(ctx context.Context, job *step.Job) error {
+	describe := func(m *store.Manifest, dir string) step.Artifact {
+		return step.Artifact{Dir: dir, Step: m.Step, Params: m.Params, Metrics: m.Metrics, Device: m.Device, Seconds: m.Seconds}
+	}
+	job.Inputs = map[string]step.Artifact{}
 	for name, m := range a.place.Inputs {
 		dir, err := Fetch(ctx, a.Store, m)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		inputs[name] = step.Artifact{Dir: dir, Step: m.Step, Params: m.Params, Metrics: m.Metrics, Device: m.Device, Seconds: m.Seconds}
+		job.Inputs[name] = describe(m, dir)
 	}
-	return inputs, nil
+	for _, position := range a.plan.Lineage(a.position) {
+		place, err := a.locator.Locate(ctx, position)
+		if err != nil {
+			return err
+		}
+		job.Lineage = append(job.Lineage, describe(place.Artifact, ""))
+	}
+	return nil
 }
 
 // Fetch is Store.Fetch, and makes way for a damaged artifact to be computed again.
@@ -110,10 +129,10 @@ func (a *attempt) checkFiles(ctx context.Context) error {
 	})
 }
 
-func (a *attempt) commit(ctx context.Context, out string, took time.Duration) (err error) {
+func (a *attempt) commit(ctx context.Context, out string) (err error) {
 	m := store.Manifest{
 		Address: a.place.Address, Key: a.stage.Key, Step: a.stage.Step, Version: a.stage.Version, Inputs: map[string]string{},
-		Device: a.Device(), Finished: time.Now().UTC(), Seconds: took.Seconds(), Program: version.Program(),
+		Device: a.Device(), Finished: time.Now().UTC(), Seconds: a.worked().Seconds(), Program: version.Program(),
 	}
 	for name, input := range a.place.Inputs {
 		m.Inputs[name] = input.Address
@@ -129,7 +148,7 @@ func (a *attempt) commit(ctx context.Context, out string, took time.Duration) (e
 		return err
 	}
 	a.emit(Event{Kind: Finished})
-	return a.Store.PruneCheckpoints(ctx, a.place.Address, 1)
+	return a.Store.Finished(ctx, a.place.Address)
 }
 
 func (a *attempt) Device() string {
@@ -140,19 +159,30 @@ func (a *attempt) Device() string {
 }
 
 func (a *attempt) LoadCheckpoint(ctx context.Context) ([]byte, error) {
-	data, at, err := a.Store.LoadCheckpoint(ctx, a.place.Address)
-	if data != nil {
-		a.emit(Event{Kind: Resumed, Done: at})
+	c, err := a.Store.LoadCheckpoint(ctx, a.place.Address)
+	if c.Data != nil {
+		a.inherited.Store(int64(c.Worked))
+		a.emit(Event{Kind: Resumed, Done: float64(c.Step)})
 	}
-	return data, err
+	return c.Data, err
 }
 
 func (a *attempt) SaveCheckpoint(ctx context.Context, step int, data []byte) error {
-	return a.Store.SaveCheckpoint(ctx, a.place.Address, step, data)
+	return a.Store.SaveCheckpoint(ctx, a.place.Address, store.Checkpoint{Step: step, Worked: a.worked(), Data: data})
 }
 
-func (a *attempt) Progress(done, total int) { a.emit(Event{Kind: Advanced, Done: done, Total: total}) }
+func (a *attempt) Keep(ctx context.Context, number int, data []byte) error {
+	return a.Store.Keep(ctx, a.place.Address, number, data)
+}
+
+func (a *attempt) Recall(ctx context.Context, number int) ([]byte, error) {
+	return a.Store.Recall(ctx, a.place.Address, number)
+}
+
+func (a *attempt) Progress(done float64, total int) {
+	a.emit(Event{Kind: Advanced, Done: done, Total: total})
+}
 
 func (a *attempt) Training(step, total int, loss float64) {
-	a.emit(Event{Kind: Advanced, Done: step, Total: total, Loss: loss, HasLoss: true})
+	a.emit(Event{Kind: Advanced, Done: float64(step), Total: total, Loss: loss, HasLoss: true})
 }

@@ -21,13 +21,14 @@ const (
 
 // Event is news of a stage.
 type Event struct {
-	Kind        EventKind
-	Stage       int // its position in the plan
-	Done, Total int
-	Loss        float64
-	HasLoss     bool
-	Message     string
-	BadInput    bool
+	Kind     EventKind
+	Stage    int // its position in the plan
+	Done     float64
+	Total    int
+	Loss     float64
+	HasLoss  bool
+	Message  string
+	BadInput bool
 }
 
 // warnings is a log handler that passes a step's warnings on as events.

@@ -83,7 +83,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON")
 	root.AddCommand(
 		a.fitCommand(), a.demoCommand(), a.runCommand(), a.planCommand(),
-		a.sampleCommand(), a.scoreCommand(), a.inspectCommand(), a.versionCommand(),
+		a.sampleCommand(), a.scoreCommand(), a.inspectCommand(), a.benchCommand(), a.versionCommand(),
 	)
 	return root
 }

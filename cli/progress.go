@@ -35,7 +35,7 @@ type progress struct {
 type meter struct {
 	mu              sync.Mutex // the bars read it from their own goroutine
 	started, since  time.Time  // since is when the first progress came
-	from            int
+	from            float64
 	last            activities.Event
 	bar             *mpb.Bar
 	lineAt, shownAt time.Time
@@ -52,8 +52,10 @@ func newProgress(out io.Writer, labels []string) *progress {
 
 func (p *progress) line(text string) { fmt.Fprintln(p.out, text) }
 
+func (p *progress) label(stage int) string { return fmt.Sprintf("%-10s", p.labels[stage]) }
+
 func (p *progress) say(stage int, format string, args ...any) {
-	p.line(fmt.Sprintf("%-10s %s", p.labels[stage], fmt.Sprintf(format, args...)))
+	p.line(fmt.Sprintf("%s %s", p.label(stage), fmt.Sprintf(format, args...)))
 }
 
 func (p *progress) observe(e activities.Event) {
@@ -68,7 +70,7 @@ func (p *progress) observe(e activities.Event) {
 	case e.Kind == activities.Warned:
 		p.say(e.Stage, "warning: %s", e.Message)
 	case e.Kind == activities.Resumed:
-		p.say(e.Stage, "resumed from the checkpoint at step %d", e.Done)
+		p.say(e.Stage, "resumed from the checkpoint at step %.0f", e.Done)
 	case e.Kind == activities.Failed && !e.BadInput: // bad input is told once, at the end
 		p.end(e.Stage)
 		p.say(e.Stage, "failed: %s", e.Message)
@@ -93,7 +95,7 @@ func (p *progress) start(stage int) {
 		return
 	}
 	m.bar = p.bars.AddBar(barScale+1,
-		mpb.PrependDecorators(decor.Name(fmt.Sprintf("%-10s", p.labels[stage]))),
+		mpb.PrependDecorators(decor.Name(p.label(stage))),
 		mpb.AppendDecorators(decor.Any(func(decor.Statistics) string { return m.status() })))
 }
 
@@ -127,7 +129,7 @@ func (m *meter) advance(e activities.Event) bool {
 	switch {
 	case m.bar != nil && now.Sub(m.shownAt) > 100*time.Millisecond:
 		m.shownAt = now
-		m.bar.SetCurrent(int64(barScale * min(1, float64(e.Done)/float64(max(1, e.Total)))))
+		m.bar.SetCurrent(int64(barScale * min(1, e.Done/float64(max(1, e.Total)))))
 	case m.bar == nil && now.After(m.lineAt):
 		m.lineAt = now.Add(min(max(now.Sub(m.started)/2, 2*firstLine), sparsestLines))
 		return true
@@ -142,9 +144,9 @@ func (m *meter) status() string {
 	if e.Total == 0 {
 		return brief(time.Since(m.started))
 	}
-	text := fmt.Sprintf("%d/%d%s", e.Done, e.Total, lossText(e))
+	text := fmt.Sprintf("%.0f/%d%s", e.Done, e.Total, lossText(e))
 	if e.Done > m.from {
-		left := time.Since(m.since).Seconds() * float64(e.Total-e.Done) / float64(e.Done-m.from)
+		left := time.Since(m.since).Seconds() * max(0, float64(e.Total)-e.Done) / (e.Done - m.from)
 		text += ", " + brief(time.Duration(min(left, 9e9)*float64(time.Second))) + " left"
 	}
 	return text

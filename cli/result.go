@@ -78,7 +78,7 @@ func (r *runResult) text(out *table) {
 	t := r.Trials[0]
 	out.row()
 	if t.scores != nil {
-		out.scores(t.scores, false)
+		out.scores(t.scores, slices.DeleteFunc(slices.Clone(metrics.Definitions), func(d metrics.Definition) bool { return !d.Headline }))
 	} else if t.State == stateDone {
 		for _, name := range slices.Sorted(maps.Keys(t.Metrics)) {
 			out.row(name, t.Metrics[name])

@@ -1,54 +1,98 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"math"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ldfpg/ldfpg/activities"
+	"github.com/ldfpg/ldfpg/internal/metrics"
 	"github.com/ldfpg/ldfpg/internal/model"
+	"github.com/ldfpg/ldfpg/internal/spec"
 	"github.com/ldfpg/ldfpg/md"
 	"github.com/ldfpg/ldfpg/step"
 	"github.com/ldfpg/ldfpg/train"
 )
 
-type sampleOptions struct {
+// sampling is the sample command's options, and then its result.
+type sampling struct {
 	Model    string `json:"model"`
 	Samples  int    `json:"samples"`
 	Seed     int64  `json:"seed"`
 	Out      string `json:"out"`
 	Topology string `json:"topology,omitempty"`
 	Device   string `json:"device"`
+	Variable string `json:"variable,omitempty"`
+	*model.Yield
+	filter model.Filter
 }
 
 func (a *app) sampleCommand() *cobra.Command {
-	var o sampleOptions
+	var o sampling
 	cmd := &cobra.Command{
-		Use:     "sample MODEL -n N --out FILE",
-		Short:   "Generate structures from a model file; needs no server and no store",
-		Example: "  ldfpg sample results/model.safetensors -n 10000 --seed 2 --out more.xtc --out-top more.pdb",
-		Args:    cobra.ExactArgs(1),
+		Use:   "sample MODEL -n N --out FILE",
+		Short: "Generate structures from a model file; needs no server and no store",
+		Example: "  ldfpg sample results/model.safetensors -n 10000 --seed 2 --out more.xtc --out-top more.pdb\n" +
+			"  ldfpg sample results/model.safetensors -n 200 --variable 'distance: [1, 20]' --min 14 --out open.pdb",
+		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			o.Model = args[0]
 			return a.sample(cmd.Context(), &o)
 		},
 	}
-	cmd.Flags().IntVarP(&o.Samples, "samples", "n", 1000, "structures to generate")
-	cmd.Flags().Int64Var(&o.Seed, "seed", 1, "the same seed gives the same structures, and another gives others")
-	cmd.Flags().StringVar(&o.Out, "out", "", "`file` for the structures, in the format that its name gives")
-	cmd.Flags().StringVar(&o.Topology, "out-top", "", "`file` for the topology that goes with them")
+	flags := cmd.Flags()
+	flags.IntVarP(&o.Samples, "samples", "n", 1000, "structures to generate")
+	flags.Int64Var(&o.Seed, "seed", 1, "the same seed gives the same structures, and another gives others")
+	flags.StringVar(&o.Out, "out", "", "`file` for the structures, in the format that its name gives")
+	flags.StringVar(&o.Topology, "out-top", "", "`file` for the topology that goes with them")
+	flags.StringVar(&o.Variable, "variable", "", "keep only structures with this collective variable in a range: `YAML`, or a file of it")
+	flags.Float64Var(&o.filter.Low, "min", math.Inf(-1), "the lowest value to keep")
+	flags.Float64Var(&o.filter.High, "max", math.Inf(1), "the highest value to keep")
+	flags.IntVar(&o.filter.MaxDraws, "max-draws", 0, "give up after this many draws (default 1000 for each structure)")
 	addDeviceFlag(cmd, &o.Device)
 	require(cmd, "out")
 	return cmd
 }
 
-func (a *app) sample(ctx context.Context, o *sampleOptions) (err error) {
-	if o.Samples < 1 {
-		return step.BadInput("-n must be at least 1, not %d", o.Samples)
-	}
-	if o.Out == o.Topology {
+func (o *sampling) check() error {
+	switch ranged := !math.IsInf(o.filter.Low, -1) || !math.IsInf(o.filter.High, 1); {
+	case o.Samples < 1 || o.filter.MaxDraws < 0:
+		return step.BadInput("-n and --max-draws must be at least 1")
+	case o.Out == o.Topology:
 		return step.BadInput("--out and --out-top are both %q; give each a name of its own", o.Out)
+	case ranged != (o.Variable != ""):
+		return step.BadInput("--variable and a range go together; give it with --min, --max or both")
+	}
+	return nil
+}
+
+func (a *app) resolveFilter(o *sampling, protein *md.Protein) error {
+	definition, err := spec.Decode[metrics.VariableSpec]("--variable", o.Variable)
+	if err != nil {
+		return err
+	}
+	v, err := definition.Resolve(&protein.Topology)
+	if err != nil {
+		return step.BadInput("--variable: %w", err)
+	}
+	if !(o.filter.Low <= o.filter.High) && !v.Circular {
+		return step.BadInput("--min is above --max; swap them")
+	}
+	for _, warning := range v.Warnings {
+		a.warn(warning)
+	}
+	o.Variable, o.filter.Measure, o.filter.Circular = v.Formula, v.Measure, v.Circular
+	o.filter.MaxDraws = cmp.Or(o.filter.MaxDraws, 1000*o.Samples)
+	return nil
+}
+
+func (a *app) sample(ctx context.Context, o *sampling) (err error) {
+	if err := o.check(); err != nil {
+		return err
 	}
 	if o.Device, err = a.resolveDevice(o.Device); err != nil {
 		return err
@@ -62,6 +106,11 @@ func (a *app) sample(ctx context.Context, o *sampleOptions) (err error) {
 		return step.BadInput("%s: %w", o.Model, err)
 	}
 	defer generator.Close()
+	if o.Variable != "" {
+		if err := a.resolveFilter(o, generator.Protein); err != nil {
+			return err
+		}
+	}
 	out, err := md.Create(o.Out, generator.Protein, o.Samples)
 	if err != nil {
 		return err
@@ -72,15 +121,10 @@ func (a *app) sample(ctx context.Context, o *sampleOptions) (err error) {
 			return err
 		}
 	}
-
-	display, done := newProgress(a.stderr, []string{"sample"}), 0
-	display.observe(activities.Event{Kind: activities.Started})
-	err = generator.Generate(ctx, o.Seed, o.Samples, func(s model.Sample) error {
-		done++
-		display.observe(activities.Event{Kind: activities.Advanced, Done: done, Total: o.Samples})
-		return out.Write(s.Structure)
-	})
-	display.close()
+	if err = a.generate(ctx, o, generator, out); errors.Is(err, model.ErrOutOfReach) {
+		return fmt.Errorf("%w %g to %g of %s: %v; widen the range, or raise --max-draws if some were kept. %s was not written",
+			err, o.filter.Low, o.filter.High, o.Variable, o.Yield, o.Out)
+	}
 	if err == nil {
 		err = out.Commit()
 	}
@@ -89,5 +133,29 @@ func (a *app) sample(ctx context.Context, o *sampleOptions) (err error) {
 	}
 	return a.print(o, func(out *table) {
 		out.row(fmt.Sprintf("%s: %d structures of %d atoms, seed %d", o.Out, o.Samples, len(generator.Protein.Atoms), o.Seed))
+		if o.Yield != nil {
+			out.row(o.Variable + ": " + o.Yield.String())
+		}
 	})
+}
+
+func (a *app) generate(ctx context.Context, o *sampling, generator *model.Generator, out *md.Writer) error {
+	display := newProgress(a.stderr, []string{"sample"})
+	defer display.close()
+	display.observe(activities.Event{Kind: activities.Started})
+	show := func(done float64) {
+		display.observe(activities.Event{Kind: activities.Advanced, Done: done, Total: o.Samples})
+	}
+	if o.Variable == "" {
+		generator.Progress = show
+		return generator.Generate(ctx, o.Seed, 0, o.Samples, func(s model.Sample) error { return out.Write(s.Structure) })
+	}
+	kept := 0.0
+	yield, err := generator.GenerateWithin(ctx, o.Seed, o.Samples, o.filter, func(s model.Sample) error {
+		kept++
+		show(kept)
+		return out.Write(s.Structure)
+	})
+	o.Yield = &yield
+	return err
 }

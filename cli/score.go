@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -14,6 +15,7 @@ import (
 type scoreOptions struct {
 	top, genTop string
 	ref, gen    []string
+	paper       bool
 }
 
 func (a *app) scoreCommand() *cobra.Command {
@@ -29,6 +31,7 @@ func (a *app) scoreCommand() *cobra.Command {
 	cmd.Flags().StringArrayVar(&o.ref, "ref", nil, "the MD's trajectory `files`")
 	cmd.Flags().StringArrayVar(&o.gen, "gen", nil, "the `files` of the ensemble to score")
 	cmd.Flags().StringVar(&o.genTop, "gen-top", "", "topology `file` of that ensemble, if it names no atoms itself and they are not those of --top")
+	cmd.Flags().BoolVar(&o.paper, "paper", false, "add lDDT and TM-score to the first MD frame")
 	require(cmd, "top", "ref", "gen")
 	return cmd
 }
@@ -62,5 +65,14 @@ func (a *app) score(ctx context.Context, o scoreOptions) error {
 	if err != nil {
 		return err
 	}
-	return a.print(figures, func(out *table) { out.scores(figures, true) })
+	shown := metrics.Definitions
+	if o.paper {
+		more, err := metrics.NewPaper(d).Ensembles(ctx, generated)
+		if err != nil {
+			return err
+		}
+		figures.Add("", more)
+		shown = slices.Concat(shown, metrics.PaperDefinitions)
+	}
+	return a.print(figures, func(out *table) { out.scores(figures, shown) })
 }

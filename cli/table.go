@@ -34,14 +34,14 @@ func printable(text string) string {
 }
 
 // scores shows figures beside MD's own, and against the held-out frames if there are such.
-func (t *table) scores(figures metrics.Figures, all bool) {
+func (t *table) scores(figures metrics.Figures, shown []metrics.Definition) {
 	prefixes, header := []string{"", metrics.MD}, []any{"figure", "model", "MD"}
 	if _, ok := figures[metrics.HeldOut+"frames"]; ok {
 		prefixes, header = append(prefixes, metrics.HeldOut, metrics.MD+metrics.HeldOut), append(header, "held out: model", "MD")
 	}
 	t.row(append(header, "best")...)
-	for _, d := range metrics.Definitions {
-		if all || d.Headline {
+	for _, d := range shown {
+		if _, defined := figures[d.Name]; defined {
 			cells := []any{d.Name}
 			for _, prefix := range prefixes {
 				cells = append(cells, figures.Text(prefix+d.Name))

@@ -58,6 +58,19 @@ func OpenSeries(dir string) (*Series, error) {
 	return s, nil
 }
 
+// GatherPart is Gather for size numbers of each row, from offset on.
+func (s *Series) GatherPart(rows []int, offset, size int) ([]float32, error) {
+	whole, err := s.Gather(rows)
+	if err != nil || size == s.RowSize() {
+		return whole, err
+	}
+	var part []float32
+	for row := range slices.Chunk(whole, s.RowSize()) {
+		part = append(part, row[offset:offset+size]...)
+	}
+	return part, nil
+}
+
 func split(runs []Run) (train, heldOut []int) {
 	for _, run := range runs {
 		for i := range run.Frames {

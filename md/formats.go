@@ -41,8 +41,9 @@ type format struct {
 }
 
 var formats = map[string]format{
-	".pdb": {readPDBTopology, newPDBDecoder, newPDBEncoder},
-	".xtc": {nil, newXTCDecoder, newXTCEncoder},
+	".pdb":  {readPDBTopology, newPDBDecoder, newPDBEncoder},
+	".json": {nil, newResidueJSON, nil},
+	".xtc":  {nil, newXTCDecoder, newXTCEncoder},
 }
 
 func extension(path string) string {
@@ -151,7 +152,12 @@ func (r *Reader) Next(f *Frame) error {
 }
 
 // Close closes the file.
-func (r *Reader) Close() error { return r.in.file.Close() }
+func (r *Reader) Close() (err error) {
+	if own, ok := r.decoder.(io.Closer); ok {
+		err = own.Close()
+	}
+	return errors.Join(err, r.in.file.Close())
+}
 
 // within turns the end of the input into the error for a frame that is cut short.
 func within(err error) error {

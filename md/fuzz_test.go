@@ -3,6 +3,7 @@ package md
 import (
 	"bufio"
 	"bytes"
+	"io"
 	"testing"
 )
 
@@ -21,6 +22,9 @@ func fuzzFormat(f *testing.F, extension string) {
 			return
 		}
 		d, err := format.decoder(open())
+		if own, ok := d.(io.Closer); ok {
+			defer own.Close()
+		}
 		var frame Frame
 		for frames := 0; err == nil; frames++ {
 			if err = d.next(&frame); frames > len(data) || cap(frame.XYZ) > 32*len(data)+64 {

@@ -19,7 +19,11 @@ type lines struct {
 }
 
 func newLines(in io.Reader) *lines {
-	return &lines{scanner: bufio.NewScanner(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))}
+	return &lines{scanner: bufio.NewScanner(withoutBOM(in))}
+}
+
+func withoutBOM(in io.Reader) io.Reader {
+	return transform.NewReader(in, unicode.BOMOverride(transform.Nop))
 }
 
 // advance moves to the next line, or returns io.EOF.

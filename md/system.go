@@ -10,8 +10,8 @@ import (
 	"github.com/ldfpg/ldfpg/internal/geom"
 )
 
-// farthest bounds coordinates, so that damage shows as an error and no later sum overflows.
-const farthest = 1e6
+// farthest bounds coordinates, so that their squares can be summed in float32.
+const farthest = 1e15
 
 // System is a topology file and the protein found in it.
 type System struct {

@@ -6,6 +6,7 @@ package md
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -68,6 +69,27 @@ func (t *Topology) Named(names ...string) []int {
 		}
 	}
 	return found
+}
+
+// Partition returns the atoms of the backbone, which are those named N, CA, C, O or OXT, and all others.
+func (t *Topology) Partition() (backbone, sideChain []int) {
+	for i, atom := range t.Atoms {
+		if slices.Contains([]string{"N", "CA", "C", "O", "OXT"}, atom.Name) {
+			backbone = append(backbone, i)
+		} else {
+			sideChain = append(sideChain, i)
+		}
+	}
+	return backbone, sideChain
+}
+
+// Sequence returns the numbers 0 to n-1: all atoms, or all frames.
+func Sequence(n int) []int {
+	all := make([]int, n)
+	for i := range all {
+		all[i] = i
+	}
+	return all
 }
 
 // Describe names an atom for people, as in "CA of TRP A 6".

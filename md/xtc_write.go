@@ -5,6 +5,9 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"slices"
+
+	"github.com/ldfpg/ldfpg/internal/geom"
 )
 
 const (
@@ -49,16 +52,20 @@ func (e *xtcEncoder) finish() error { return nil }
 
 func (e *xtcEncoder) quantise(x []float32) (xtcBounds, error) {
 	const limit = 1 << 29
-	b := xtcBounds{xtcPrecision, triple{limit, limit, limit}, triple{-limit, -limit, -limit}, xtcStepIndex}
+	if atom := geom.FirstNonFinite(x); atom >= 0 {
+		return xtcBounds{}, fmt.Errorf("atom %d lies at %v, which an XTC file cannot hold", atom+1, x[3*atom:][:3])
+	}
+	// A structure from an untrained model can be too vast for the usual precision.
+	precision := float32(xtcPrecision)
+	for reach := max(slices.Max(x), -slices.Min(x)); reach/nanometre*precision > limit/2; {
+		precision /= 10
+	}
+	b := xtcBounds{precision, triple{limit, limit, limit}, triple{-limit, -limit, -limit}, xtcStepIndex}
 	e.points = e.points[:0]
 	for ; len(x) > 0; x = x[3:] {
 		var t triple
 		for i := range t {
-			units := math.RoundToEven(float64(x[i]) * xtcPrecision / nanometre)
-			if !(math.Abs(units) < limit) {
-				return b, fmt.Errorf("atom %d lies at %v, outside what an XTC file can hold", len(e.points)+1, x[:3])
-			}
-			t[i] = int32(units)
+			t[i] = int32(math.RoundToEven(float64(x[i]) * float64(precision) / nanometre))
 			b.Low[i], b.High[i] = min(b.Low[i], t[i]), max(b.High[i], t[i])
 		}
 		e.points = append(e.points, t)

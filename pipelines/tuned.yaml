@@ -27,7 +27,7 @@ steps:
     needs: {frames: frames, decoder: decoder, diffusion: diffusion, relax: relax}
   score:
     uses: score
-    needs: {frames: frames, ensemble: sample}
+    needs: {frames: frames, ensemble: sample, encoder: encoder, latents: pool, decoder: decoder}
   report:
     uses: report
     needs: {frames: frames, score: score, encoder: encoder, decoder: decoder, diffusion: diffusion}

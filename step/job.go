@@ -16,6 +16,8 @@ type Job struct {
 	Host
 	// Inputs are the artifacts that the spec gave the stage, by input name.
 	Inputs map[string]Artifact
+	// Lineage lists every stage that the inputs came from, themselves included, once each. These have no Dir.
+	Lineage []Artifact
 	// Out is an empty folder. What it holds when the step returns becomes the artifact.
 	Out string
 	// Log reaches the user from level Warn up.
@@ -30,8 +32,12 @@ type Host interface {
 	LoadCheckpoint(ctx context.Context) ([]byte, error)
 	// SaveCheckpoint stores a checkpoint durably, and drops older ones.
 	SaveCheckpoint(ctx context.Context, step int, data []byte) error
+	// Keep stores data that a later attempt will need, and that is too large to repeat in every checkpoint.
+	Keep(ctx context.Context, number int, data []byte) error
+	// Recall returns what any attempt kept under a number, or nil. It lasts until the stage is finished.
+	Recall(ctx context.Context, number int) ([]byte, error)
 	// Progress reports how far the job is. It is cheap.
-	Progress(done, total int)
+	Progress(done float64, total int)
 	// Training is Progress with a loss.
 	Training(step, total int, loss float64)
 }
@@ -44,7 +50,7 @@ type Artifact struct {
 	Params  json.RawMessage
 	Metrics map[string]float64
 	Device  string
-	Seconds float64
+	Seconds float64 // of work, with that before the last resumed checkpoint
 }
 
 // Path returns the path of one of the artifact's files.

@@ -39,7 +39,7 @@ func ParamsOf(t reflect.Type) []Param {
 		if name == "" {
 			name = field.Name
 		}
-		if field.IsExported() && !field.Anonymous && name != "-" {
+		if field.IsExported() && !field.Anonymous && name != "-" && field.Tag.Get("param") != "-" {
 			params = append(params, Param{name, field.Type, field.Tag})
 		}
 	}

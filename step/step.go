@@ -10,8 +10,12 @@
 //	oneof:"a b"        the values that a string may have
 //	replaces:"other"   setting it clears the other parameter, so that the one set last counts
 //	key:"-"            it cannot change the result, and stays out of the stage's key
+//	param:"-"          the field is not a parameter
 //
-// Embedded structs add their fields. If the struct has a method Check() error, it is called while planning.
+// Embedded structs add their fields. Two methods, if the struct has them, refuse a stage while planning:
+//
+//	Check() error                                   for parameters that do not go together
+//	CheckInputs(map[string]*step.Planned) error     for inputs that do not suit them, or each other
 package step
 
 import (
@@ -90,6 +94,26 @@ func (s *Step) Resolve(params []byte) (json.RawMessage, error) {
 		}
 	}
 	return json.Marshal(p)
+}
+
+// Planned is a stage as the stages after it see it while planning.
+type Planned struct {
+	Label  string
+	Step   string
+	Key    string // equal keys mean equal artifacts
+	Params json.RawMessage
+	Inputs map[string]*Planned
+}
+
+// CheckInputs refuses inputs that do not suit resolved parameters.
+func (s *Step) CheckInputs(params []byte, inputs map[string]*Planned) error {
+	p, err := s.decode(params)
+	if checked, ok := p.(interface {
+		CheckInputs(map[string]*Planned) error
+	}); ok && err == nil {
+		return checked.CheckInputs(inputs)
+	}
+	return err
 }
 
 // Run runs the step with resolved parameters.

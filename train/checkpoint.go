@@ -59,6 +59,32 @@ func (s *saver) save(ctx context.Context) error {
 	return nil
 }
 
+func (l *loop) keepSnapshot(ctx context.Context) error {
+	weights, err := l.trained()
+	if err != nil {
+		return err
+	}
+	data, err := weights.Encode()
+	if err != nil {
+		return err
+	}
+	return l.host.Keep(context.WithoutCancel(ctx), l.Step, data)
+}
+
+func (l *loop) recallSnapshots(ctx context.Context) ([]*Weights, error) {
+	snapshots := make([]*Weights, len(l.snapshots))
+	for i, step := range l.snapshots {
+		data, err := l.host.Recall(ctx, step)
+		if err == nil {
+			snapshots[i], err = Decode(data)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("the snapshot of step %d is lost (%w); delete the stage's checkpoints to train it anew", step, err)
+		}
+	}
+	return snapshots, nil
+}
+
 func (l *loop) resume(ctx context.Context) error {
 	data, err := l.host.LoadCheckpoint(ctx)
 	if err != nil || data == nil {

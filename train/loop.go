@@ -10,9 +10,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 
 	"github.com/gomlx/gomlx/core/graph"
@@ -32,6 +32,8 @@ type Task struct {
 	UsualSteps int
 	// Loss builds a scalar.
 	Loss func(n Net, batch []*graph.Node) *graph.Node
+	// Snapshots, if set, returns the steps before the last at which to copy the weights for the result.
+	Snapshots func(steps, stepsPerEpoch int) []int
 	// Given holds fixed tensors, notes and starting values, and becomes part of the result. It may be nil.
 	Given *Weights
 }
@@ -42,6 +44,8 @@ type Host interface {
 	// LoadCheckpoint returns the newest whole checkpoint, or nil if there is none.
 	LoadCheckpoint(ctx context.Context) ([]byte, error)
 	SaveCheckpoint(ctx context.Context, step int, data []byte) error
+	Keep(ctx context.Context, number int, data []byte) error
+	Recall(ctx context.Context, number int) ([]byte, error)
 	// Training is told of every step. It must be quick.
 	Training(step, total int, loss float64)
 }
@@ -57,6 +61,8 @@ type Point struct {
 type Result struct {
 	Weights *Weights
 	Curve   []Point
+	// Snapshots are the earlier weights that the task asked for.
+	Snapshots []*Weights
 }
 
 // DivergedError reports a loss that is no longer a number. Trying again would end the same way.
@@ -87,6 +93,7 @@ type loop struct {
 	model           *Model
 	optimiser       adam
 	learn, evaluate *Program
+	snapshots       []int
 }
 
 // Run trains to the end, from the host's last checkpoint if there is one. When ctx ends it saves a
@@ -103,14 +110,17 @@ func Run(ctx context.Context, host Host, options Options, task Task) (*Result, e
 	if err := l.run(ctx); err != nil {
 		return nil, err
 	}
-	weights, err := l.model.Weights()
-	if err != nil {
+	result := &Result{Curve: l.Curve}
+	if result.Weights, err = l.trained(); err != nil {
 		return nil, err
 	}
-	maps.DeleteFunc(weights.Tensors, func(name string, _ *tensors.Tensor) bool {
-		return strings.HasPrefix(name, adamPrefix+"/") || isRandomState(name)
-	})
-	return &Result{weights, l.Curve}, nil
+	result.Snapshots, err = l.recallSnapshots(ctx)
+	return result, err
+}
+
+// trained returns the weights without what only the training needs.
+func (l *loop) trained() (*Weights, error) {
+	return l.model.weights(func(name string) bool { return !strings.HasPrefix(name, adamPrefix+"/") && !isRandomState(name) })
 }
 
 func newLoop(host Host, options Options, task Task) (*loop, error) {
@@ -139,11 +149,14 @@ func newLoop(host Host, options Options, task Task) (*loop, error) {
 		Task: task, schedule: newSchedule(options, task.Train), host: host, model: m,
 		optimiser: adam{options.Beta2, options.WeightDecay},
 	}
-	l.learn = m.compile(func(n Net, inputs []*graph.Node) []*graph.Node {
+	if task.Snapshots != nil {
+		l.snapshots = task.Snapshots(l.Steps, l.perEpoch)
+	}
+	l.learn = m.CompileTraining(func(n Net, inputs []*graph.Node) []*graph.Node {
 		loss := task.Loss(n, inputs[1:])
 		l.optimiser.minimise(n, loss, graph.ConvertDType(inputs[0], loss.DType()))
 		return []*graph.Node{loss}
-	}, true)
+	})
 	l.evaluate = m.Compile(func(n Net, inputs []*graph.Node) []*graph.Node { return []*graph.Node{task.Loss(n, inputs)} })
 	return l, nil
 }
@@ -194,6 +207,11 @@ func (l *loop) run(ctx context.Context) error {
 		}
 		if err := l.step(next.inputs); err != nil {
 			return err
+		}
+		if slices.Contains(l.snapshots, l.Step) {
+			if err := l.keepSnapshot(ctx); err != nil {
+				return err
+			}
 		}
 		if saver.due() {
 			if err := saver.save(ctx); err != nil {

@@ -61,15 +61,21 @@ func (m *Model) Close() {
 func (m *Model) learning(g *graph.Graph) bool { return m.store.IsTraining(g) }
 
 // Weights returns what the model was given, with every variable at its present value.
-func (m *Model) Weights() (*Weights, error) {
+func (m *Model) Weights() (*Weights, error) { return m.weights(func(string) bool { return true }) }
+
+func (m *Model) weights(wanted func(name string) bool) (*Weights, error) {
 	w := NewWeights()
 	w.Add("", m.given)
 	for v := range m.store.IterVariables() {
+		name := strings.TrimPrefix(v.Path(), "/")
+		if !wanted(name) {
+			continue
+		}
 		value, err := v.Value()
 		if err != nil {
 			return nil, err
 		}
-		if w.Tensors[strings.TrimPrefix(v.Path(), "/")], err = value.LocalClone(); err != nil {
+		if w.Tensors[name], err = value.LocalClone(); err != nil {
 			return nil, err
 		}
 	}
@@ -85,12 +91,16 @@ type Program struct{ exec *model.Exec }
 // Compile returns the program of a function, in evaluation mode.
 func (m *Model) Compile(f Function) *Program { return m.compile(f, false) }
 
+// CompileTraining is Compile in training mode. The function updates running statistics, but no weight.
+func (m *Model) CompileTraining(f Function) *Program { return m.compile(f, true) }
+
 func (m *Model) compile(f Function, training bool) *Program {
 	p := &Program{model.MustNewExec(m.backend, m.store, func(_ *model.Scope, inputs []*graph.Node) []*graph.Node {
 		g := inputs[0].Graph()
 		m.store.SetTraining(g, training)
 		return f(Net{model: m, graph: g, training: training}, inputs)
 	})}
+	p.exec.SetMaxCache(-1) // callers bound the shapes
 	m.programs = append(m.programs, p)
 	return p
 }

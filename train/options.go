@@ -27,6 +27,9 @@ func Defaults(steps, batch int, learningRate float64) Options {
 	}
 }
 
+// Training returns the options, also from a struct that embeds them.
+func (o Options) Training() Options { return o }
+
 // Check refuses a training without a length.
 func (o Options) Check() error {
 	if o.Steps == 0 && o.Epochs == 0 {

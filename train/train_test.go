@@ -38,11 +38,11 @@ func TestAdamMatchesGolden(t *testing.T) {
 		given.Tensors["p"] = tensors.FromValue(golden.Initial)
 		given.Tensors["adam/first/p"], given.Tensors["adam/second/p"] = tensors.FromValue(zeros), tensors.FromValue(zeros)
 		m, optimiser := Must(Open(Device(), given))(t), adam{golden.Beta2, c.Decay}
-		step := m.compile(func(n Net, in []*graph.Node) []*graph.Node {
+		step := m.CompileTraining(func(n Net, in []*graph.Node) []*graph.Node {
 			loss := graph.ReduceAllSum(graph.Mul(n.Param("p", nil, len(zeros)), in[1]))
 			optimiser.minimise(n, loss, in[0])
 			return []*graph.Node{loss}
-		}, true)
+		})
 		for i, gradient := range golden.Gradients {
 			Must(step.Call(tensors.FromValue(optimiser.factors(c.LR, i+1)), tensors.FromValue(gradient)))(t)
 			golden.Tolerance.Check(t, "weights", Must(m.Weights())(t).Tensors["p"].Value(), c.After[i])
@@ -77,6 +77,11 @@ func line(name string) Task {
 
 func TestTrainingLearnsAndResumesBitForBit(t *testing.T) {
 	options := Defaults(400, 4, 0.1)
+	line := func(name string) Task {
+		task := line(name)
+		task.Snapshots = func(int, int) []int { return []int{5, 300} }
+		return task
+	}
 	whole := Must(Run(t.Context(), &MemoryHost{}, options, line("offset")))(t)
 	Tolerance{Abs: 0.05}.Check(t, "offset", Must(whole.Weights.Floats("offset"))(t), -1)
 	Tolerance{Abs: 1e-3}.Check(t, "held-out loss", whole.Curve[len(whole.Curve)-1].HeldOut, 0)
@@ -100,6 +105,7 @@ func TestTrainingLearnsAndResumesBitForBit(t *testing.T) {
 	Equal(t, "steps after resuming", steps, 400-233)
 	Equal(t, "curve", resumed.Curve, whole.Curve)
 	Equal(t, "weights", Must(resumed.Weights.Encode())(t), Must(whole.Weights.Encode())(t))
+	Equal(t, "the snapshot from before the breaks", Must(resumed.Snapshots[0].Encode())(t), Must(whole.Snapshots[0].Encode())(t))
 
 	_, err := Run(t.Context(), host, options, line("another"))
 	Refused(t, err, "does not match the model")

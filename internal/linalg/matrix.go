@@ -35,6 +35,15 @@ func (m Matrix) Slice(first, end int) Matrix {
 	return Of(m.Data[first*m.Cols:min(end, m.Rows)*m.Cols], m.Cols)
 }
 
+// Select returns a copy of some rows.
+func (m Matrix) Select(rows []int) Matrix {
+	out := New(len(rows), m.Cols)
+	for i, row := range rows {
+		copy(out.Row(i), m.Row(row))
+	}
+	return out
+}
+
 // Add adds o to m in place.
 func (m Matrix) Add(o Matrix) {
 	for i, v := range o.Data {

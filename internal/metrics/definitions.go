@@ -1,6 +1,9 @@
 package metrics
 
-import "strconv"
+import (
+	"math"
+	"strconv"
+)
 
 // Definition says what a figure means.
 type Definition struct {
@@ -31,15 +34,36 @@ var Definitions = []Definition{
 	{"frames", "structures scored", "", false},
 }
 
+// PaperDefinitions lists the figures of the LD-FPG paper. Those of lDDT and TM-score have a NAME_sd too.
+var PaperDefinitions = []Definition{
+	{Name: "lddt_all", Meaning: "lDDT to the first frame, over pairs from different residues", Best: "MD's"},
+	{Name: "lddt_bb", Meaning: "the same for the backbone", Best: "MD's"},
+	{Name: "lddt_ca", Meaning: "the same for CA atoms", Best: "MD's"},
+	{Name: "tm", Meaning: "TM-score of the CA atoms to the first frame", Best: "MD's"},
+	{Name: "lddt_paper_all", Meaning: "the paper's lDDT: by atom, with pairs within residues", Best: "MD's"},
+	{Name: "lddt_paper_bb", Meaning: "the same for the backbone", Best: "MD's"},
+	{Name: "tm_paper_all", Meaning: "the paper's TM-score, which counts atoms as residues", Best: "MD's"},
+	{Name: "tm_paper_bb", Meaning: "the same for the backbone", Best: "MD's"},
+	{Name: "kl_bb_sum", Meaning: "KL divergence of φ and of ψ, summed (nats)", Best: "0"},
+	{Name: "kl_sc_sum", Meaning: "KL divergence of χ1 to χ5, summed (nats)", Best: "0"},
+	{Name: "mse_bb", Meaning: "squared error of each backbone coordinate (Å²)", Best: "0"},
+	{Name: "mse_sc", Meaning: "squared error of each side-chain coordinate (Å²)", Best: "0"},
+	{Name: "mse", Meaning: "squared error of each coordinate (Å²)", Best: "0"},
+	{Name: "mse_of_mean", Meaning: "the same for the mean structure, which ignores the frame (Å²)"},
+	{Name: "dihedral_mse", Meaning: "squared error of the torsions, summed over their kinds (rad²)", Best: "0"},
+}
+
 // Text returns a figure as it is shown in tables, or a dash if it is not defined.
 func (f Figures) Text(name string) string {
 	value, ok := f[name]
 	switch {
 	case !ok:
 		return "-"
+	case math.Abs(value) >= 1e7 || value != 0 && math.Abs(value) < 5e-5:
+		return strconv.FormatFloat(value, 'e', 1, 64)
 	case value == float64(int64(value)):
 		return strconv.FormatInt(int64(value), 10)
-	case value > -1 && value < 0.9:
+	case math.Abs(value) < 1:
 		return strconv.FormatFloat(value, 'f', 4, 64)
 	}
 	return strconv.FormatFloat(value, 'f', 2, 64)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/ldfpg/ldfpg/internal/geom"
+	"github.com/ldfpg/ldfpg/internal/linalg"
 	"github.com/ldfpg/ldfpg/md"
 	"github.com/ldfpg/ldfpg/train"
 )
@@ -37,6 +38,11 @@ func (s *Sample) Gather(rows []int) ([]float32, error) {
 		chosen[i] = s.structures[row]
 	}
 	return slices.Concat(chosen...), nil
+}
+
+// Matrix returns a copy of the structures.
+func (s *Sample) Matrix() linalg.Matrix {
+	return linalg.Of(slices.Concat(s.structures...), len(s.structures[0]))
 }
 
 // Read shows it the structures in some files, with their atoms put in the order of a protein's.

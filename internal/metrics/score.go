@@ -24,7 +24,8 @@ const (
 	MD      = "md."       // of as many MD frames, in the ensemble's place
 )
 
-func (f Figures) add(prefix string, others Figures) {
+// Add copies figures in, with a prefix before their names.
+func (f Figures) Add(prefix string, others Figures) {
 	for name, value := range others {
 		f[prefix+name] = value
 	}
@@ -32,7 +33,7 @@ func (f Figures) add(prefix string, others Figures) {
 
 // Score returns an ensemble's figures against all frames, and beside them MD's own at the same size.
 func Score(ctx context.Context, d *md.Dataset, generated *Sample) (Figures, error) {
-	return compare(ctx, d, sequence(d.Frames.Len()), generated, nil)
+	return compare(ctx, d, md.Sequence(d.Frames.Len()), generated, nil)
 }
 
 // ScoreHeldOut is Score against the held-out frames. Training frames stand for MD there: they show
@@ -50,21 +51,13 @@ func ScoreHeldOut(ctx context.Context, d *md.Dataset, generated *Sample) (Figure
 	return out, err
 }
 
-func sequence(n int) []int {
-	rows := make([]int, n)
-	for i := range rows {
-		rows[i] = i
-	}
-	return rows
-}
-
 // compare scores against the given rows. The baseline rows stand for MD; with none, a sample of the reference does.
 func compare(ctx context.Context, d *md.Dataset, rows []int, generated *Sample, baseline []int) (Figures, error) {
 	r, err := newReference(ctx, d.Protein, d.Frames, rows)
 	if err != nil {
 		return nil, err
 	}
-	model, err := r.read(ctx, generated, draw(sequence(len(generated.structures)), "generated"))
+	model, err := r.read(ctx, generated, draw(md.Sequence(len(generated.structures)), "generated"))
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +79,7 @@ func compare(ctx context.Context, d *md.Dataset, rows []int, generated *Sample, 
 	last := all[len(all)-1]
 	size := min(last.Rows, model.Rows)
 	own, err := r.score(ctx, &ensemble{last.Slice(0, size), last.closest[:size]})
-	figures.add(MD, own)
+	figures.Add(MD, own)
 	return figures, err
 }
 
@@ -97,8 +90,7 @@ func (r *reference) score(ctx context.Context, e *ensemble) (Figures, error) {
 	}
 	p.finish()
 	out := Figures{"frames": float64(e.Rows)}
-	out["jsd_bb_sum"], out["jsd_bb_each"] = r.torsionDivergence(p, JSD, md.Phi, md.Psi)
-	out["jsd_sc_sum"], out["jsd_sc_each"] = r.torsionDivergence(p, JSD, md.Chi1, md.Chi5)
+	r.scoreTorsions(out, r.torsions, p.torsions)
 	want, got := r.fluctuations(), p.fluctuations()
 	out["rmsf_r"], out["rmsf_ratio"] = stat.Correlation(want, got, nil), stat.Mean(got, nil)/stat.Mean(want, nil)
 	out["dccm_rms"] = r.correlationError(p)
@@ -120,25 +112,38 @@ func (r *reference) score(ctx context.Context, e *ensemble) (Figures, error) {
 	if spacing := medianDistance(r.own.closest, 1); len(r.rows) > 1 {
 		out["novelty"], out["diversity"] = medianDistance(e.closest, 0)/spacing, medianDistance(within, 1)/spacing
 	}
-	maps.DeleteFunc(out, func(_ string, v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) })
-	return out, nil
+	return out.defined(), nil
+}
+
+func (f Figures) defined() Figures {
+	maps.DeleteFunc(f, func(_ string, v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) })
+	return f
+}
+
+// scoreTorsions adds the divergences between two histograms of each torsion.
+func (a *anatomy) scoreTorsions(out Figures, want, got []Histogram) {
+	for part, kinds := range map[string][2]md.TorsionKind{"bb": {md.Phi, md.Psi}, "sc": {md.Chi1, md.Chi5}} {
+		out["jsd_"+part+"_sum"], out["jsd_"+part+"_each"] = a.torsionDivergence(want, got, JSD, kinds)
+		out["kl_"+part+"_sum"], _ = a.torsionDivergence(want, got, KL, kinds)
+		out["wasserstein_"+part+"_sum"], _ = a.torsionDivergence(want, got, Wasserstein, kinds)
+	}
 }
 
 // torsionDivergence returns, for a range of kinds, the sum over kinds with all residues pooled, and the mean over single torsions.
-func (p *profile) torsionDivergence(o *profile, divergence func(md, model *Histogram) float64, first, last md.TorsionKind) (sum, each float64) {
+func (a *anatomy) torsionDivergence(want, got []Histogram, divergence func(md, model *Histogram) float64, kinds [2]md.TorsionKind) (sum, each float64) {
 	var single []float64
-	for kind := first; kind <= last; kind++ {
-		var want, got Histogram
+	for kind := kinds[0]; kind <= kinds[1]; kind++ {
+		var allWanted, allGot Histogram
 		before := len(single)
-		for i, t := range p.anatomy.torsions {
+		for i, t := range a.torsions {
 			if t.Kind == kind {
-				single = append(single, divergence(&p.torsions[i], &o.torsions[i]))
-				want.Merge(&p.torsions[i])
-				got.Merge(&o.torsions[i])
+				single = append(single, divergence(&want[i], &got[i]))
+				allWanted.Merge(&want[i])
+				allGot.Merge(&got[i])
 			}
 		}
 		if len(single) > before {
-			sum += divergence(&want, &got)
+			sum += divergence(&allWanted, &allGot)
 		}
 	}
 	if len(single) == 0 {

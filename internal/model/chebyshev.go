@@ -19,9 +19,29 @@ func meanOperator(neighbours *Node) operator {
 	return func(x *Node) *Node { return MulScalar(neighbourSum(x, neighbours), -1/float64(dim(neighbours, 0))) }
 }
 
+// symmetricOperator is the normalised Laplacian with λmax = 2, as in PyTorch Geometric's ChebConv. Each
+// edge's weight is the product of its two ends' scalings [nodes, 1], so none is needed for each edge.
+func symmetricOperator(neighbours, scalings *Node) operator {
+	return func(x *Node) *Node { return Mul(neighbourSum(Mul(x, scalings), neighbours), Neg(scalings)) }
+}
+
+// scalings returns 1/√degree for each node, or 0 for one that is nobody's neighbour.
+func scalings(neighbours []int32, nodes int) []float64 {
+	out := make([]float64, nodes)
+	for _, j := range neighbours {
+		out[j]++
+	}
+	for j, degree := range out {
+		if degree > 0 {
+			out[j] = 1 / math.Sqrt(degree)
+		}
+	}
+	return out
+}
+
 // chebyshev is the graph convolution of Defferrard, Bresson and Vandergheynst (2016): a linear map of
 // T₀ = x, T₁ = S x, and Tₘ = 2 S Tₘ₋₁ − Tₘ₋₂. The weight's rows are those of T₀, then T₁, and so on.
-func chebyshev(n train.Net, s operator, x *Node, terms, width int) *Node {
+func chebyshev(n train.Net, s operator, x *Node, terms, width int, init train.Init) *Node {
 	all := []*Node{x}
 	for m := 1; m < terms; m++ {
 		next := s(all[m-1])
@@ -30,6 +50,5 @@ func chebyshev(n train.Net, s operator, x *Node, terms, width int) *Node {
 		}
 		all = append(all, next)
 	}
-	init := train.Uniform(1 / math.Sqrt(float64(terms*dim(x, 1))))
 	return affine(n, join(all...), n.Param("weight", init, terms*dim(x, 1), width), n.Param("bias", train.Fill(0), width))
 }

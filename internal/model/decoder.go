@@ -1,6 +1,7 @@
 package model
 
 import (
+	"context"
 	"math/rand/v2"
 
 	. "github.com/gomlx/gomlx/core/graph"
@@ -17,15 +18,43 @@ type Decoder interface {
 	Decode(n train.Net, p *md.Protein, latents *Node) *Node
 }
 
-// comparison is a loss between decoded and true coordinates, both [3·A, B].
-type comparison func(n train.Net, got, want *Node) *Node
+// partial is a decoder whose training moves only some atoms.
+type partial interface {
+	// moves returns those atoms, and the range of torsion kinds that they decide.
+	moves(p *md.Protein) (atoms []int, first, last md.TorsionKind)
+}
+
+// coordinateRows returns the rows of some atoms in coordinates [3·A, B].
+func coordinateRows(atoms []int) []int {
+	rows := make([]int, 3*len(atoms))
+	for i := range rows {
+		rows[i] = 3*atoms[i/3] + i%3
+	}
+	return rows
+}
+
+// comparison is a loss between decoded and true coordinates, both [3·A, B]. Chance is a scalar, drawn
+// evenly from [0, 1) for each training batch, and 0 otherwise.
+type comparison func(got, want, chance *Node) *Node
+
+// coordinateLoss is the mean squared error over the atoms that a decoder's training moves.
+func coordinateLoss(decoder Decoder, p *md.Protein) comparison {
+	return func(got, want, _ *Node) *Node {
+		if some, ok := decoder.(partial); ok {
+			atoms, _, _ := some.moves(p)
+			return meanSquare(rowsAt(Sub(got, want), coordinateRows(atoms)))
+		}
+		return meanSquare(Sub(got, want))
+	}
+}
 
 // decoderTask trains a decoder on latents to which noise of the given deviation is added.
-func decoderTask(decoder Decoder, given *train.Weights, d *md.Dataset, latents *md.Series, noise float64, compare comparison) train.Task {
+func decoderTask(decoder Decoder, given *train.Weights, in Inputs, noise float64, compare comparison) train.Task {
+	d := in.Frames
 	return train.Task{
 		Train: d.Frames.Train, HeldOut: d.Frames.HeldOut, Given: given, UsualBatch: 16,
 		Batch: func(rows []int, rng *rand.Rand) ([]*tensors.Tensor, error) {
-			h, err := latents.Gather(rows)
+			h, err := in.Latents.Gather(rows)
 			if err != nil {
 				return nil, err
 			}
@@ -38,10 +67,14 @@ func decoderTask(decoder Decoder, given *train.Weights, d *md.Dataset, latents *
 			if err != nil {
 				return nil, err
 			}
-			return []*tensors.Tensor{tensor(h, len(rows), latents.RowSize()), tensor(x, len(rows), d.Frames.RowSize())}, nil
+			return []*tensors.Tensor{tensor(h, len(rows), len(h)/len(rows)), tensor(x, len(rows), len(d.Mean)), tensors.FromScalar(rng.Float32())}, nil
 		},
 		Loss: func(n train.Net, batch []*Node) *Node {
-			return compare(n, decoder.Decode(n, d.Protein, batch[0]), Transpose(batch[1], 0, 1))
+			chance := batch[2]
+			if !n.Training() {
+				chance = ZerosLike(chance)
+			}
+			return compare(decoder.Decode(n, d.Protein, batch[0]), Transpose(batch[1], 0, 1), chance)
 		},
 	}
 }
@@ -50,6 +83,7 @@ func decoderTask(decoder Decoder, given *train.Weights, d *md.Dataset, latents *
 type Decoding struct {
 	*train.Model
 	program *train.Program
+	batch   int
 }
 
 // NewDecoding loads a decoder's weights onto a device. Close it when done.
@@ -64,10 +98,24 @@ func NewDecoding(device string, weights *train.Weights, p *md.Protein) (*Decodin
 	}
 	return &Decoding{m, m.Compile(func(n train.Net, in []*Node) []*Node {
 		return []*Node{Transpose(decoder.Decode(n, p, in[0]), 0, 1)}
-	})}, nil
+	}), max(1, 2048/len(p.Atoms)) * tile}, nil
 }
 
 // Decode maps count latents, one after another, to as many structures.
-func (d *Decoding) Decode(latents []float32, count int) ([]float32, error) {
-	return d.program.Floats(tensor(latents, count, len(latents)/count))
+func (d *Decoding) Decode(ctx context.Context, latents []float32, count int) ([]float32, error) {
+	size := len(latents) / count
+	return inBatches(ctx, md.Sequence(count), d.batch, func(rows []int) ([]float32, error) {
+		return d.program.Floats(tensor(latents[rows[0]*size:][:len(rows)*size], len(rows), size))
+	})
+}
+
+// Reconstructing returns the function that decodes the latents of some frames.
+func (d *Decoding) Reconstructing(latents *md.Series) func(ctx context.Context, rows []int) ([]float32, error) {
+	return func(ctx context.Context, rows []int) ([]float32, error) {
+		h, err := latents.Gather(rows)
+		if err != nil {
+			return nil, err
+		}
+		return d.Decode(ctx, h, len(rows))
+	}
 }

@@ -51,12 +51,13 @@ func (l *LocalDecoder) Decode(n train.Net, p *md.Protein, latents *Node) *Node {
 }
 
 // Task returns the training, which starts from the pooling's linear map.
-func (l *LocalDecoder) Task(d *md.Dataset, latents *md.Series, pool *train.Weights) (train.Task, error) {
+func (l *LocalDecoder) Task(in Inputs) (train.Task, error) {
+	d := in.Frames
 	given, err := newWeights(l)
 	if err != nil {
 		return train.Task{}, err
 	}
-	start, err := pool.Floats("linear")
+	start, err := in.Pool.Floats("linear")
 	if err != nil {
 		return train.Task{}, err
 	}
@@ -69,7 +70,7 @@ func (l *LocalDecoder) Task(d *md.Dataset, latents *md.Series, pool *train.Weigh
 	}
 	given.Set("linear", padded, len(d.Residues), slots, inputs)
 	given.Set("mean", d.Mean, len(d.Mean), 1)
-	return decoderTask(l, given, d, latents, l.Noise, l.comparison(d.Protein)), nil
+	return decoderTask(l, given, in, l.Noise, l.comparison(d.Protein)), nil
 }
 
 func (l *LocalDecoder) comparison(p *md.Protein) comparison {
@@ -84,7 +85,7 @@ func (l *LocalDecoder) comparison(p *md.Protein) comparison {
 		scale := Rsqrt(AddScalar(Add(Square(cos), Square(sin)), 0.05))
 		return Mul(cos, scale), Mul(sin, scale)
 	}
-	return func(_ train.Net, got, want *Node) *Node {
+	return func(got, want, _ *Node) *Node {
 		a, b := pointsOf(got), pointsOf(want)
 		loss := Add(meanSquare(Sub(got, want)), MulScalar(meanSquare(Sub(distances(a, pairs), distances(b, pairs))), l.DistanceWeight))
 		if len(torsions) == 0 {

@@ -13,7 +13,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/ldfpg/ldfpg/internal/linalg"
-	"github.com/ldfpg/ldfpg/md"
 	"github.com/ldfpg/ldfpg/train"
 )
 
@@ -74,7 +73,8 @@ func (s *StateDenoiser) size(residues int) (batch, steps int) {
 }
 
 // Task returns the training. The loss is 1 or so where the network adds nothing to the Gaussian.
-func (s *StateDenoiser) Task(latents *md.Series, states *train.Weights) (train.Task, error) {
+func (s *StateDenoiser) Task(in Inputs) (train.Task, error) {
+	latents, states := in.Latents, in.Prior
 	batch, steps := s.size(latents.RowShape()[0])
 	given, err := newWeights(s)
 	if err != nil {
@@ -118,7 +118,7 @@ func (s *StateDenoiser) Task(latents *md.Series, states *train.Weights) (train.T
 type stateSampler struct {
 	levels              []float64
 	cumulative          []float64 // of the states' populations
-	size, rank          int
+	size, rank, batch   int
 	start, step, finish *train.Program
 }
 
@@ -132,6 +132,7 @@ func (s *StateDenoiser) Sampler(m *train.Model, w *train.Weights) (Sampler, erro
 		return nil, err
 	}
 	d := &stateSampler{size: len(scale), rank: len(variance)}
+	d.batch = min(max(4096/w.Tensors["shape"].Shape().Dim(0)/tile*tile, tile), 128) // to stay in a core's cache
 	d.cumulative = floats.CumSum(make([]float64, len(population)), linalg.Convert[float64](population))
 	d.levels = floats.Span(make([]float64, s.SamplerSteps+1), math.Pow(highest, 1.0/bend), math.Pow(lowest, 1.0/bend))
 	for i, root := range d.levels {
@@ -149,7 +150,7 @@ func (s *StateDenoiser) Sampler(m *train.Model, w *train.Weights) (Sampler, erro
 	})
 	d.step = m.Compile(func(n train.Net, in []*Node) []*Node {
 		x, before, states, noise := in[0], in[1], in[2], in[3]
-		factor := func(i int) *Node { return Reshape(Slice(in[4], AxisElem(i))) }
+		factor := func(i int) *Node { return scalarAt(in[4], i) }
 		now := clean(n, x, factor(0), states)
 		return []*Node{Add(Add(Mul(x, factor(1)), Mul(now, factor(2))), Add(Mul(before, factor(3)), Mul(noise, factor(4)))), now}
 	})
@@ -173,11 +174,12 @@ func (d *stateSampler) factors(i int) []float32 {
 	return linalg.Convert[float32]([]float64{high, 1 - share, share * (1 + slope), -share * slope, low * math.Sqrt(share) * churn})
 }
 
-// Size implements Sampler.
-func (d *stateSampler) Size() int { return d.size }
+// Sizes implements Sampler.
+func (d *stateSampler) Sizes() (latent, batch int) { return d.size, d.batch }
 
 // Sample implements Sampler.
-func (d *stateSampler) Sample(ctx context.Context, streams Streams) ([]float32, error) {
+func (d *stateSampler) Sample(ctx context.Context, draw Draw) ([]float32, error) {
+	streams := draw.Streams
 	drawn := make([]int32, len(streams))
 	for i, rng := range streams {
 		state, _ := slices.BinarySearch(d.cumulative, (1-rng.Float64())*d.cumulative[len(d.cumulative)-1])
@@ -189,6 +191,7 @@ func (d *stateSampler) Sample(ctx context.Context, streams Streams) ([]float32, 
 		before, noise := now, streams.noise(d.size)
 		now, err = d.step.Call(before[0], before[1], states, noise, tensors.FromValue(d.factors(i)))
 		err = errors.Join(err, ctx.Err(), train.Free(before[0], before[1], noise))
+		draw.Advance(1 / float64(len(d.levels)-1))
 	}
 	if err != nil {
 		return nil, err

@@ -12,6 +12,7 @@ import (
 	"github.com/gomlx/gomlx/ml/layers/activation"
 
 	"github.com/ldfpg/ldfpg/internal/geom"
+	"github.com/ldfpg/ldfpg/internal/linalg"
 	"github.com/ldfpg/ldfpg/internal/parallel"
 	"github.com/ldfpg/ldfpg/md"
 	"github.com/ldfpg/ldfpg/train"
@@ -19,91 +20,126 @@ import (
 
 func init() { register[Encoder]() }
 
-// Encoder is a ChebNet on each frame's own nearest-neighbour graph. It gives every atom a unit vector.
+// Encoder is a ChebNet on each frame's own nearest-neighbour graph. It gives every atom a unit vector,
+// and is trained through a linear head that must give the coordinates back.
 //
-// It sees each atom's displacement from the mean structure, and its place in that structure: absolute
-// coordinates would spend the training on the fold, which never changes.
+// The paper's form sees absolute coordinates, and so spends its training on the fold, which never
+// changes. The tuned form sees each atom's displacement from the mean structure and its place in that
+// structure, and averages over neighbours without weighing them by degree.
 type Encoder struct {
-	Latent     int `json:"latent" min:"1" max:"1024" doc:"numbers for each atom (d_z)"`
-	Terms      int `json:"terms" min:"1" max:"32" doc:"Chebyshev terms (K); they reach K-1 hops"`
-	Neighbours int `json:"neighbours" min:"1" max:"64" doc:"nearest neighbours of each atom (k)"`
+	Form       string `json:"form" oneof:"tuned paper" doc:"tuned sees displacements from the mean; paper sees coordinates"`
+	Latent     int    `json:"latent" min:"1" max:"1024" doc:"numbers for each atom (d_z)"`
+	Terms      int    `json:"terms" min:"1" max:"64" doc:"Chebyshev terms (K); they reach K-1 hops"`
+	Neighbours int    `json:"neighbours" min:"1" max:"256" doc:"nearest neighbours of each atom (k)"`
 }
 
 // Kind implements Part.
 func (*Encoder) Kind() string { return "chebnet" }
 
-// headGain lets a linear map of unit vectors reach displacements of a few ångström early in the training.
-const headGain = 4
+func (e *Encoder) paper() bool { return e.Form == "paper" }
 
-// Task returns the training, in which a linear head must give back the displacements.
-func (e *Encoder) Task(d *md.Dataset) (train.Task, error) {
+// Task returns the training. Its loss is in Å² for each coordinate.
+func (e *Encoder) Task(in Inputs) (train.Task, error) {
+	d := in.Frames
 	given, err := newWeights(e)
-	if len(d.Atoms) <= e.Neighbours {
-		err = fmt.Errorf("%d atoms cannot have %d neighbours each; lower neighbours", len(d.Atoms), e.Neighbours)
-	}
 	inputs := e.newInputs(d)
 	return train.Task{
 		Train: d.Frames.Train, HeldOut: d.Frames.HeldOut, Given: given, UsualBatch: max(2, 3200/len(d.Atoms)),
 		Batch: func(rows []int, _ *rand.Rand) ([]*tensors.Tensor, error) { return inputs.batch(rows) },
-		Loss: func(n train.Net, batch []*Node) *Node {
-			got := MulScalar(linear(n.In("head"), e.embed(n, batch), 3), headGain)
-			return meanSquare(Sub(got, Slice(batch[0], AxisRange(), AxisRange(0, 3))))
-		},
+		Loss:  func(n train.Net, batch []*Node) *Node { return e.loss(n, batch, inputs.unit) },
 	}, err
 }
 
-// embed maps features [B·A, n] and neighbours [k, B·A, 1] to Z [B·A, latent].
-func (e *Encoder) embed(n train.Net, batch []*Node) *Node {
-	x, s := batch[0], meanOperator(batch[1])
-	for layer := range 3 {
-		x = chebyshev(n.In(fmt.Sprint("conv", layer)), s, x, e.Terms, e.Latent)
-		x = batchNorm(n.In(fmt.Sprint("norm", layer)), activation.LeakyReluWith(x, 0.01))
-	}
-	x = chebyshev(n.In("conv3"), s, x, e.Terms, e.Latent)
-	return Mul(x, Rsqrt(MaxScalar(ReduceAndKeep(Square(x), ReduceSum, 1), 1e-24)))
+func (e *Encoder) loss(n train.Net, batch []*Node, unit float64) *Node {
+	return MulScalar(meanSquare(Sub(e.head(n, e.embed(n, batch)), Slice(batch[0], AxisRange(), AxisRange(0, 3)))), unit*unit)
 }
 
-// encoderInputs turns frames into the encoder's batches.
+// embed maps features [B·A, n], neighbours [k, B·A, 1] and, in the paper's form, scalings [B·A, 1] to Z [B·A, latent].
+func (e *Encoder) embed(n train.Net, batch []*Node) *Node {
+	x, s := batch[0], meanOperator(batch[1])
+	if e.paper() {
+		s = symmetricOperator(batch[1], batch[2])
+	}
+	for layer := 0; ; layer++ {
+		bound := 1 / math.Sqrt(float64(e.Terms*dim(x, 1)))
+		if e.paper() {
+			bound = math.Sqrt(6 / float64(dim(x, 1)+e.Latent))
+		}
+		x = chebyshev(n.In(fmt.Sprint("conv", layer)), s, x, e.Terms, e.Latent, train.Uniform(bound))
+		switch {
+		case layer == 3:
+			return Mul(x, Rsqrt(MaxScalar(ReduceAndKeep(Square(x), ReduceSum, 1), 1e-24)))
+		case layer == 2 && e.paper():
+			x = activation.Relu(x)
+		default:
+			x = activation.LeakyReluWith(x, 0.01)
+		}
+		x = batchNorm(n.In(fmt.Sprint("norm", layer)), x)
+	}
+}
+
+// head gives back the first three features.
+func (e *Encoder) head(n train.Net, z *Node) *Node {
+	out := linear(n.In("head"), z, 3)
+	if e.paper() {
+		return out
+	}
+	return MulScalar(out, 4) // so that unit vectors reach displacements of a few ångström early
+}
+
+// encoderInputs turns frames into the encoder's batches. An atom's first three features are (x - origin)/unit.
 type encoderInputs struct {
-	*md.Dataset
-	k      int
-	places []float32 // the mean structure, centred and scaled
+	*Encoder
+	data           *md.Dataset
+	origin, places []float32
+	unit           float64
 }
 
 func (e *Encoder) newInputs(d *md.Dataset) *encoderInputs {
-	places, centre, scale := slices.Clone(d.Mean), geom.Centroid(d.Mean), math.Sqrt(3)/geom.Gyration(d.Mean)
-	for i := range d.Atoms {
-		geom.Set(places, i, geom.At(places, i).Sub(centre).Scale(scale))
+	if !e.paper() {
+		return &encoderInputs{e, d, d.Mean, standardised(d, d.Mean), 1}
 	}
-	return &encoderInputs{d, e.Neighbours, places}
+	origin, unit := absolute(d)
+	return &encoderInputs{e, d, origin, nil, unit}
+}
+
+// absolute returns the fixed shift, for every atom, and the scale in which networks see absolute coordinates.
+func absolute(d *md.Dataset) (origin []float32, unit float64) {
+	centre, unit := frameOf(d)
+	return slices.Repeat([]float32{float32(centre.X), float32(centre.Y), float32(centre.Z)}, len(d.Atoms)), unit
 }
 
 func (in *encoderInputs) batch(rows []int) ([]*tensors.Tensor, error) {
-	frames, err := in.Frames.Gather(rows)
+	frames, err := in.data.Frames.Gather(rows)
 	if err != nil {
 		return nil, err
 	}
-	atoms, nodes := len(in.Atoms), len(frames)/3
-	features, neighbours := make([]float32, 6*nodes), make([]int32, in.k*nodes)
+	atoms, nodes, k, width := len(in.data.Atoms), len(frames)/3, in.Neighbours, 3+len(in.places)/len(in.data.Atoms)
+	features, neighbours := make([]float32, width*nodes), make([]int32, k*nodes)
 	for first := 0; first < nodes; first += atoms {
 		x := frames[3*first:][:3*atoms]
 		for i, v := range x {
-			at := 6*(first+i/3) + i%3
-			features[at], features[at+3] = v-in.Mean[i], in.places[i]
+			features[width*(first+i/3)+i%3] = (v - in.origin[i]) / float32(in.unit)
 		}
-		for i, j := range geom.Nearest(x, in.k) {
-			neighbours[i%in.k*nodes+first+i/in.k] = int32(first) + j
+		for i, v := range in.places {
+			features[width*(first+i/3)+i%3+3] = v
+		}
+		for i, j := range geom.Nearest(x, k) {
+			neighbours[i%k*nodes+first+i/k] = int32(first) + j
 		}
 	}
-	return []*tensors.Tensor{tensor(features, nodes, 6), tensor(neighbours, in.k, nodes, 1)}, nil
+	batch := []*tensors.Tensor{tensor(features, nodes, width), tensor(neighbours, k, nodes, 1)}
+	if in.paper() {
+		batch = append(batch, tensor(linalg.Convert[float32](scalings(neighbours, nodes)), nodes, 1))
+	}
+	return batch, nil
 }
 
 // Embedder runs a trained encoder on a dataset's frames.
 type Embedder struct {
-	*Encoder
+	*encoderInputs
 	*train.Model
-	inputs  *encoderInputs
-	program *train.Program
+	embedding, output *train.Program
 }
 
 // NewEmbedder loads an encoder's weights onto a device. Close it when done.
@@ -116,26 +152,41 @@ func NewEmbedder(device string, weights *train.Weights, d *md.Dataset) (*Embedde
 	if err != nil {
 		return nil, err
 	}
-	program := m.Compile(func(n train.Net, batch []*Node) []*Node { return []*Node{e.embed(n, batch)} })
-	return &Embedder{e, m, e.newInputs(d), program}, nil
+	return &Embedder{
+		e.newInputs(d), m,
+		m.Compile(func(n train.Net, batch []*Node) []*Node { return []*Node{e.embed(n, batch)} }),
+		m.Compile(func(n train.Net, batch []*Node) []*Node { return []*Node{e.head(n, e.embed(n, batch))} }),
+	}, nil
+}
+
+// batchRows is sized to stay in a core's cache.
+func (e *Embedder) batchRows() int { return max(1, 4096/len(e.data.Atoms)) }
+
+func (e *Embedder) run(ctx context.Context, program *train.Program, rows []int) ([]float32, error) {
+	return inBatches(ctx, rows, e.batchRows(), func(rows []int) ([]float32, error) {
+		inputs, err := e.batch(rows)
+		if err != nil {
+			return nil, err
+		}
+		return program.Floats(inputs...)
+	})
+}
+
+// inBatches joins the results for batches of rows, which it computes on all cores.
+func inBatches(ctx context.Context, rows []int, size int, compute func(rows []int) ([]float32, error)) ([]float32, error) {
+	batches := slices.Collect(slices.Chunk(rows, size))
+	parts := make([][]float32, len(batches))
+	err := parallel.For(ctx, len(batches), func(i int) (err error) {
+		parts[i], err = compute(batches[i])
+		return err
+	})
+	return slices.Concat(parts...), err
 }
 
 // Embed calls visit with Z [frames, A, latent] of the rows, a few at a time and in order.
 func (e *Embedder) Embed(ctx context.Context, rows []int, visit func(rows []int, z []float32) error) error {
-	// A batch is sized to stay in a core's cache, and a wave of them to keep the cores busy.
-	atoms := len(e.inputs.Atoms)
-	batch := max(1, 4096/atoms)
-	for wave := range slices.Chunk(rows, 64*batch) {
-		z, batches := make([]float32, len(wave)*atoms*e.Latent), slices.Collect(slices.Chunk(wave, batch))
-		err := parallel.For(ctx, len(batches), func(i int) error {
-			inputs, err := e.inputs.batch(batches[i])
-			if err != nil {
-				return err
-			}
-			part, err := e.program.Floats(inputs...)
-			copy(z[i*batch*atoms*e.Latent:], part)
-			return err
-		})
+	for wave := range slices.Chunk(rows, 64*e.batchRows()) {
+		z, err := e.run(ctx, e.embedding, wave)
 		if err == nil {
 			err = visit(wave, z)
 		}
@@ -144,4 +195,13 @@ func (e *Embedder) Embed(ctx context.Context, rows []int, visit func(rows []int,
 		}
 	}
 	return nil
+}
+
+// Reconstruct returns the head's coordinates for some frames.
+func (e *Embedder) Reconstruct(ctx context.Context, rows []int) ([]float32, error) {
+	x, err := e.run(ctx, e.output, rows)
+	for i, v := range x {
+		x[i] = v*float32(e.unit) + e.origin[i%len(e.origin)]
+	}
+	return x, err
 }

@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"runtime"
-
-	"github.com/gomlx/gomlx/core/tensors"
+	"sync"
 
 	"github.com/ldfpg/ldfpg/internal/geom"
 	"github.com/ldfpg/ldfpg/internal/linalg"
@@ -16,47 +14,22 @@ import (
 	"github.com/ldfpg/ldfpg/train"
 )
 
-// Denoiser is a diffusion model of latents.
-type Denoiser interface {
-	Part
-	// Sampler compiles the reverse diffusion for a model that was opened on the weights.
-	Sampler(m *train.Model, w *train.Weights) (Sampler, error)
-}
-
-// Sampler draws latents. It is safe for concurrent use.
-type Sampler interface {
-	// Size returns the length of a latent.
-	Size() int
-	// Sample returns one latent for each stream.
-	Sample(ctx context.Context, streams Streams) ([]float32, error)
-}
-
-// Streams holds the random numbers of a batch. Each sample has a stream of its own, so that it
-// does not depend on how many others are drawn.
-type Streams []*rand.Rand
-
-// noise returns standard normal numbers [B, size].
-func (s Streams) noise(size int) *tensors.Tensor {
-	out := linalg.New(len(s), size)
-	for i, rng := range s {
-		fillNormal(rng, out.Row(i))
-	}
-	return tensor(out.Data, len(s), size)
-}
-
 // The parts of a model file, and the note that holds its protein as a PDB file.
 const (
-	decoderPart, denoiserPart, relaxPart = "decoder/", "diffusion/", "relax/"
-	topologyNote                         = "topology"
+	decoderPart, relaxPart = "decoder/", "relax/"
+	topologyNote           = "topology"
 )
 
-// Bundle joins all that sampling needs. Without relax limits, structures stay as decoded.
-func Bundle(p *md.Protein, decoder, denoiser, relax *train.Weights) (*train.Weights, error) {
+// denoiserParts model the parts of a latent, in its order. Most models have only the first.
+var denoiserParts = [2]string{"diffusion/", "side_diffusion/"}
+
+// Bundle joins all that sampling needs. The second denoiser and the relax limits may be nil.
+func Bundle(p *md.Protein, decoder, denoiser, sideDenoiser, relax *train.Weights) (*train.Weights, error) {
 	w := train.NewWeights()
-	w.Add(decoderPart, decoder)
-	w.Add(denoiserPart, denoiser)
-	if relax != nil {
-		w.Add(relaxPart, relax)
+	for name, part := range map[string]*train.Weights{decoderPart: decoder, denoiserParts[0]: denoiser, denoiserParts[1]: sideDenoiser, relaxPart: relax} {
+		if part != nil {
+			w.Add(name, part)
+		}
 	}
 	text, err := p.MarshalText()
 	w.Notes[topologyNote] = string(text)
@@ -65,105 +38,170 @@ func Bundle(p *md.Protein, decoder, denoiser, relax *train.Weights) (*train.Weig
 
 // Generator makes structures from a bundle.
 type Generator struct {
-	Protein  *md.Protein
-	denoiser *train.Model
-	sampler  Sampler
+	Protein *md.Protein
+	// Progress, if set, is told how many samples' worth of work Generate has done, by one goroutine at a time.
+	Progress func(samples float64)
+
+	models   []*train.Model
+	samplers []Sampler
 	decoding *Decoding
 	relaxer  *Relaxer
+	mu       sync.Mutex
+	done     float64
 }
 
 // NewGenerator loads a bundle onto a device. Close it when done.
-func NewGenerator(device string, bundle *train.Weights) (g *Generator, err error) {
-	text, ok := bundle.Notes[topologyNote]
-	if !ok {
-		return nil, errors.New("it holds only a part of a model; use the model.safetensors that fit leaves")
-	}
-	g = &Generator{}
-	if g.Protein, err = md.ParseProtein(text); err != nil {
-		return nil, err
-	}
-	if limits := bundle.Part(relaxPart); len(limits.Notes) > 0 {
-		if g.relaxer, err = NewRelaxer(limits, g.Protein); err != nil {
-			return nil, err
-		}
-	}
-	weights := bundle.Part(denoiserPart)
-	denoiser, err := Describe[Denoiser](weights, "denoiser")
-	if err != nil {
-		return nil, err
-	}
-	if g.denoiser, err = train.Open(device, weights); err != nil {
-		return nil, err
-	}
-	if g.sampler, err = denoiser.Sampler(g.denoiser, weights); err == nil {
-		g.decoding, err = NewDecoding(device, bundle.Part(decoderPart), g.Protein)
-	}
-	if err != nil {
-		g.denoiser.Close()
+func NewGenerator(device string, bundle *train.Weights) (*Generator, error) {
+	g := &Generator{}
+	if err := g.load(device, bundle); err != nil {
+		g.Close()
 		return nil, err
 	}
 	return g, nil
 }
 
+func (g *Generator) load(device string, bundle *train.Weights) (err error) {
+	text, ok := bundle.Notes[topologyNote]
+	if !ok {
+		return errors.New("it holds only a part of a model; use the model.safetensors that fit leaves")
+	}
+	if g.Protein, err = md.ParseProtein(text); err != nil {
+		return err
+	}
+	if limits := bundle.Part(relaxPart); len(limits.Notes) > 0 {
+		if g.relaxer, err = NewRelaxer(limits, g.Protein); err != nil {
+			return err
+		}
+	}
+	for i, name := range denoiserParts {
+		if weights := bundle.Part(name); i == 0 || len(weights.Notes) > 0 {
+			if err := g.loadDenoiser(device, weights); err != nil {
+				return err
+			}
+		}
+	}
+	if g.decoding, err = NewDecoding(device, bundle.Part(decoderPart), g.Protein); err == nil {
+		g.models = append(g.models, g.decoding.Model)
+	}
+	return err
+}
+
+func (g *Generator) loadDenoiser(device string, weights *train.Weights) error {
+	denoiser, err := Describe[Denoiser](weights, "denoiser")
+	if err != nil {
+		return err
+	}
+	m, err := train.Open(device, weights)
+	if err != nil {
+		return err
+	}
+	sampler, err := denoiser.Sampler(m, weights)
+	g.models, g.samplers = append(g.models, m), append(g.samplers, sampler)
+	return err
+}
+
 // Close frees the device's memory.
 func (g *Generator) Close() {
-	g.denoiser.Close()
-	g.decoding.Close()
+	for _, m := range g.models {
+		m.Close()
+	}
 }
 
 // LatentSize returns the length of a sample's latent.
-func (g *Generator) LatentSize() int { return g.sampler.Size() }
+func (g *Generator) LatentSize() (size int) {
+	for _, s := range g.samplers {
+		part, _ := s.Sizes()
+		size += part
+	}
+	return size
+}
 
 // Sample is a generated structure and the latent that it was decoded from.
 type Sample struct{ Latent, Structure []float32 }
 
-// Generate calls visit with samples 0 to n-1 of a seed, in order. Memory does not grow with n.
-func (g *Generator) Generate(ctx context.Context, seed int64, n int, visit func(Sample) error) error {
-	// Batches are always full, so a sample is the same to the bit for every n.
-	size := min(max(4096/len(g.Protein.Residues), 16), 128)
-	wave := make([][]Sample, 4*runtime.GOMAXPROCS(0))
-	for done := 0; done < n; {
-		batches := wave[:min(len(wave), (n-done+size-1)/size)]
+// Generate calls visit with n samples of a seed, in order from the one numbered first. Memory does not grow with n.
+func (g *Generator) Generate(ctx context.Context, seed int64, first, n int, visit func(Sample) error) error {
+	_, size := g.samplers[0].Sizes()
+	wave := make([][]Sample, max(1, 128/size)*runtime.GOMAXPROCS(0))
+	for end := first + n; first < end; first += len(wave) * size {
+		batches := wave[:min(len(wave), (end-first+size-1)/size)]
 		if err := parallel.For(ctx, len(batches), func(i int) (err error) {
-			batches[i], err = g.batch(ctx, seed, done+i*size, size)
+			batches[i], err = g.batch(ctx, seed, first+i*size, min(size, end-first-i*size))
 			return err
 		}); err != nil {
 			return err
 		}
 		for _, batch := range batches {
-			for _, sample := range batch[:min(size, n-done)] {
+			for _, sample := range batch {
 				if err := visit(sample); err != nil {
 					return err
 				}
-				done++
 			}
 		}
 	}
 	return nil
 }
 
-func (g *Generator) batch(ctx context.Context, seed int64, first, size int) ([]Sample, error) {
-	streams := make(Streams, size)
-	for i := range streams {
-		streams[i] = train.Random(seed, "sample", first+i)
+func (g *Generator) advance(samples float64) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.done += samples; g.Progress != nil {
+		g.Progress(g.done)
 	}
-	latents, err := g.sampler.Sample(ctx, streams)
+}
+
+// latents draws whole tiles, as other sizes take kernels that round differently.
+func (g *Generator) latents(ctx context.Context, seed int64, first, n int) (linalg.Matrix, error) {
+	draw := Draw{make(Streams, roundUp(n, tile)), first, func(share float64) { g.advance(share * float64(n) / float64(len(g.samplers))) }}
+	for i := range draw.Streams {
+		draw.Streams[i] = train.Random(seed, "sample", first+i)
+	}
+	all, offset := linalg.New(len(draw.Streams), g.LatentSize()), 0
+	for _, sampler := range g.samplers {
+		part, err := sampler.Sample(ctx, draw)
+		if err != nil {
+			return all, err
+		}
+		size, _ := sampler.Sizes()
+		for i := range all.Rows {
+			copy(all.Row(i)[offset:], part[i*size:][:size])
+		}
+		offset += size
+	}
+	return all, nil
+}
+
+func (g *Generator) batch(ctx context.Context, seed int64, first, n int) ([]Sample, error) {
+	latents, err := g.latents(ctx, seed, first, n)
 	if err != nil {
 		return nil, err
 	}
-	structures, err := g.decoding.Decode(latents, size)
+	structures, err := g.decoding.Decode(ctx, latents.Data, latents.Rows)
 	if err != nil {
 		return nil, err
 	}
-	samples := make([]Sample, size)
-	for i := range samples {
-		samples[i] = Sample{linalg.Of(latents, len(latents)/size).Row(i), linalg.Of(structures, len(structures)/size).Row(i)}
+	samples := make([]Sample, n)
+	return samples, parallel.For(ctx, n, func(i int) error {
+		samples[i] = Sample{latents.Row(i), linalg.Of(structures, 3*len(g.Protein.Atoms)).Row(i)}
 		if atom := geom.FirstNonFinite(samples[i].Structure); atom >= 0 {
-			return nil, fmt.Errorf("sample %d has no finite place for %s; train for longer or with a lower learning_rate", first+i+1, g.Protein.Describe(atom))
+			return &BlownUpError{first + i + 1, g.Protein.Describe(atom)}
 		}
 		if g.relaxer != nil {
 			g.relaxer.Apply(samples[i].Structure)
 		}
-	}
-	return samples, nil
+		return nil
+	})
 }
+
+// BlownUpError reports a sample that is not finite. A seed gives the same again.
+type BlownUpError struct {
+	Sample int
+	Atom   string
+}
+
+func (e *BlownUpError) Error() string {
+	return fmt.Sprintf("sample %d has no finite place for %s: the reverse diffusion blew up; train the denoiser for longer", e.Sample, e.Atom)
+}
+
+// Permanent marks the error as not worth a retry.
+func (*BlownUpError) Permanent() bool { return true }

@@ -1,11 +1,13 @@
 package model
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 
 	"github.com/gomlx/compute"
 	. "github.com/gomlx/gomlx/core/graph"
+	"github.com/gomlx/gomlx/ml/layers/activation"
 	"github.com/gomlx/gomlx/ml/nn"
 
 	"github.com/ldfpg/ldfpg/internal/linalg"
@@ -28,8 +30,7 @@ func affine(n train.Net, x, weight, bias *Node) *Node {
 	if !n.Training() {
 		return nn.Dense(x, weight, bias, compute.DenseLayoutInputOutputs)
 	}
-	product := DotGeneral(x, []int{x.Rank() - 1}, nil, weight, []int{0}, nil)
-	return Add(product, ExpandLeftToRank(bias, x.Rank()))
+	return Add(project(x, weight), ExpandLeftToRank(bias, x.Rank()))
 }
 
 // batchNorm normalises the columns of x [rows, features], as PyTorch does. GoMLX's own layer keeps
@@ -57,6 +58,58 @@ func batchNorm(n train.Net, x *Node) *Node {
 	return Add(Mul(centred, asRow(gain)), asRow(n.Param("shift", train.Fill(0), features)))
 }
 
+// layerNorm normalises each row of x [rows, features]. The fused layer has the fault that affine avoids.
+func layerNorm(n train.Net, x *Node) *Node {
+	gain, shift := n.Param("gain", train.Fill(1), dim(x, 1)), n.Param("shift", train.Fill(0), dim(x, 1))
+	centred := Sub(x, ReduceAndKeep(x, ReduceMean, 1))
+	scaled := Mul(centred, Rsqrt(AddScalar(ReduceAndKeep(Square(centred), ReduceMean, 1), normEpsilon)))
+	return Add(Mul(scaled, asRow(gain)), asRow(shift))
+}
+
+// block is what follows each hidden linear layer of an MLP.
+type block func(n train.Net, x *Node) *Node
+
+func normThenRelu(n train.Net, x *Node) *Node      { return activation.Relu(batchNorm(n, x)) }
+func reluThenNorm(n train.Net, x *Node) *Node      { return batchNorm(n, activation.Relu(x)) }
+func reluThenLayerNorm(n train.Net, x *Node) *Node { return layerNorm(n, activation.Relu(x)) }
+
+// MLP is the size of a multi-layer perceptron.
+type MLP struct {
+	Layers int `json:"layers" min:"2" max:"256" doc:"linear layers, the output layer among them"`
+	Width  int `json:"width" min:"1" max:"16384" doc:"width of the hidden layers"`
+}
+
+// finish takes the output of the first linear layer [rows, width] through all that follows it.
+func (m MLP) finish(n train.Net, x *Node, hidden block, outputs int) *Node {
+	for layer := 1; layer < m.Layers; layer++ {
+		width := m.Width
+		if layer == m.Layers-1 {
+			width = outputs
+		}
+		x = linear(n.In(fmt.Sprint("linear", layer)), hidden(n.In(fmt.Sprint("norm", layer-1)), x), width)
+	}
+	return x
+}
+
+// splitLinear is a linear layer on the joined parts [..., n], applied to each part apart, so that one
+// which is the same for many rows is never copied. The caller adds up the results.
+func splitLinear(n train.Net, width int, parts ...*Node) []*Node {
+	inputs := 0
+	for _, part := range parts {
+		inputs += dim(part, -1)
+	}
+	init, out := train.Uniform(1/math.Sqrt(float64(inputs))), make([]*Node, len(parts))
+	for i, part := range parts {
+		out[i] = project(part, n.Param(fmt.Sprint("weight", i), init, dim(part, -1), width))
+	}
+	out[0] = Add(out[0], ExpandLeftToRank(n.Param("bias", init, width), out[0].Rank()))
+	return out
+}
+
+func project(x, weight *Node) *Node {
+	return DotGeneral(x, []int{x.Rank() - 1}, nil, weight, []int{0}, nil)
+}
+
 // asRow gives x a leading axis of one, to broadcast along.
 func asRow(x *Node) *Node { return InsertAxes(x, 0) }
 
@@ -67,6 +120,9 @@ func rowsAt(x *Node, positions []int) *Node {
 
 // meanSquare sums the rows first: the order of a sum over everything at once depends on the free cores too.
 func meanSquare(x *Node) *Node { return ReduceAllMean(ReduceMean(Square(x), 0)) }
+
+// scalarAt returns one element of a vector.
+func scalarAt(x *Node, i int) *Node { return Reshape(Slice(x, AxisElem(i))) }
 
 // join concatenates along the last axis.
 func join(parts ...*Node) *Node { return Concatenate(parts, -1) }

@@ -6,10 +6,13 @@ package model
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 
 	"github.com/gomlx/gomlx/core/tensors"
 
+	"github.com/ldfpg/ldfpg/internal/geom"
+	"github.com/ldfpg/ldfpg/md"
 	"github.com/ldfpg/ldfpg/train"
 )
 
@@ -17,6 +20,14 @@ import (
 type Part interface {
 	// Kind names the part in stored weights. It never changes.
 	Kind() string
+}
+
+// Inputs are what a training starts from. Those that it does not need are nil.
+type Inputs struct {
+	Frames  *md.Dataset
+	Latents *md.Series
+	Pool    *train.Weights // of the pooling that made the latents
+	Prior   *train.Weights // of another part that this one builds on
 }
 
 var kinds = map[string]func() Part{}
@@ -47,6 +58,21 @@ func Describe[T Part](w *train.Weights, role string) (part T, err error) {
 		return part, fmt.Errorf("weights of the kind %q cannot serve as its %s", w.Notes["kind"], role)
 	}
 	return part, w.Note("settings", part)
+}
+
+// frameOf returns the centre and the scale that bring a protein's coordinates to about unit variance.
+func frameOf(d *md.Dataset) (centre geom.Vec, scale float64) {
+	return geom.Centroid(d.Mean), geom.Gyration(d.Mean) / math.Sqrt(3)
+}
+
+// standardised returns coordinates in that frame.
+func standardised(d *md.Dataset, x []float32) []float32 {
+	centre, scale := frameOf(d)
+	out := make([]float32, len(x))
+	for i := range len(x) / 3 {
+		geom.Set(out, i, geom.At(x, i).Sub(centre).Scale(1/scale))
+	}
+	return out
 }
 
 func tensor[T float32 | int32](values []T, dims ...int) *tensors.Tensor {

@@ -26,14 +26,6 @@ type RegressionPool struct {
 // Kind implements Part.
 func (*RegressionPool) Kind() string { return "regression-pool" }
 
-// Pooling is a fitted map from embeddings to latents.
-type Pooling struct {
-	Rows, Columns int // a frame's latent is a matrix of this shape
-	Weights       *train.Weights
-	// Apply maps Z [frames, A, latent] to [frames, Rows, Columns]. It may change z.
-	Apply func(ctx context.Context, z []float32) ([]float32, error)
-}
-
 // regression holds the sums for one residue, over rows of [embeddings, displacements, 1].
 type regression struct {
 	first, atoms, latent int
@@ -78,7 +70,7 @@ func (p *RegressionPool) Fit(ctx context.Context, e *Embedder, d *md.Dataset) (*
 	apply := func(ctx context.Context, z []float32) ([]float32, error) {
 		return fit.apply(ctx, residues, linalg.Of(z, features))
 	}
-	return &Pooling{len(residues), p.Size, weights, apply}, err
+	return &Pooling{Layout{Block: Block{len(residues), p.Size}, PerResidue: true}, weights, apply}, err
 }
 
 func (r regression) add(z, moved linalg.Matrix) {

@@ -3,6 +3,7 @@ package plan
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/ldfpg/ldfpg/internal/store"
 )
@@ -54,6 +55,20 @@ func (l *Locator) Locate(ctx context.Context, position int) (place Place, err er
 	}
 	l.places[position] = place
 	return place, nil
+}
+
+// Lineage returns the positions of all stages that one depends on, in order.
+func (p *Plan) Lineage(position int) []int {
+	var before []int
+	for queue := []int{position}; len(queue) > 0; queue = queue[1:] {
+		for _, from := range p.Stages[queue[0]].Inputs {
+			if !slices.Contains(before, from) {
+				before, queue = append(before, from), append(queue, from)
+			}
+		}
+	}
+	slices.Sort(before)
+	return before
 }
 
 // Artifacts returns each stage's artifact, or nil where there is none.

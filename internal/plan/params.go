@@ -17,6 +17,7 @@ type params struct {
 	full  json.RawMessage
 	keyed json.RawMessage // without paths, and without what cannot change the result
 	files []step.File
+	at    spec.Node // where to report a fault of the whole
 }
 
 // gatherSettings returns each label's settings in the order that they apply.
@@ -79,7 +80,10 @@ func (b *builder) resolve(st *spec.Step, def *step.Step, settings []spec.Setting
 		set[setting.Path[0].Text()] = true
 		errs = append(errs, apply(values, label, def, setting))
 	}
-	p := &params{}
+	p := &params{at: st.Label}
+	if len(settings) > 0 {
+		p.at = settings[len(settings)-1].Value
+	}
 	for _, param := range def.Params {
 		if param.Required() && !set[param.Name] {
 			errs = append(errs, st.Label.Errorf("%s.%s is not set; add it under \"with\", or pass --set %s.%s=VALUE", label, param.Name, label, param.Name))
@@ -97,11 +101,7 @@ func (b *builder) resolve(st *spec.Step, def *step.Step, settings []spec.Setting
 		p.full, err = def.Resolve(text)
 	}
 	if err != nil {
-		at := st.Label
-		if len(settings) > 0 {
-			at = settings[len(settings)-1].Value
-		}
-		return nil, at.Errorf("%s: %v", label, err)
+		return nil, p.at.Errorf("%s: %v", label, err)
 	}
 	p.keyed, err = rewrite(def, p.full, true, func(f step.File) any { return f.SHA256 })
 	return p, err

@@ -68,7 +68,11 @@ func Build(ctx context.Context, s *spec.Spec, steps step.Registry) (*Plan, error
 	}
 	trial := Trial{map[string]int{}}
 	for _, st := range order {
-		trial.Stages[st.Label.Text()] = b.add(st, params[st.Label.Text()], trial)
+		trial.Stages[st.Label.Text()], err = b.add(st, params[st.Label.Text()], trial)
+		errs = append(errs, err)
+	}
+	if err := errors.Join(errs...); err != nil {
+		return nil, err
 	}
 	b.Trials = []Trial{trial}
 	for _, o := range s.Outputs {
@@ -82,26 +86,32 @@ type builder struct {
 	steps step.Registry
 	files *files
 	byKey map[string]int
+	views []*step.Planned // of each stage
 }
 
 // add returns the position of a step's stage, which is an earlier one's if their keys are equal.
-func (b *builder) add(st *spec.Step, p *params, trial Trial) int {
+func (b *builder) add(st *spec.Step, p *params, trial Trial) (int, error) {
 	def := b.steps[st.Uses.Text()]
 	stage := &Stage{
 		Label: st.Label.Text(), Step: def.Name, Version: def.Version, Params: p.full, Files: p.files,
 		Inputs: map[string]int{}, Retries: st.Retries, Timeout: st.Timeout,
 	}
-	inputs := map[string]string{}
+	view, inputs := &step.Planned{Label: stage.Label, Step: def.Name, Params: p.full, Inputs: map[string]*step.Planned{}}, map[string]string{}
 	for name, link := range st.Needs {
-		stage.Inputs[name] = trial.Stages[link.Step.Text()]
-		inputs[name] = b.Stages[stage.Inputs[name]].Key
+		from := trial.Stages[link.Step.Text()]
+		stage.Inputs[name], view.Inputs[name], inputs[name] = from, b.views[from], b.Stages[from].Key
 	}
 	identity, _ := json.Marshal([]any{def.Name, def.Version, p.keyed, inputs}) // all of it came from JSON
 	stage.Key = store.Digest(identity)
-	if _, known := b.byKey[stage.Key]; !known {
-		b.byKey[stage.Key], b.Stages = len(b.Stages), append(b.Stages, stage)
+	if position, known := b.byKey[stage.Key]; known {
+		return position, nil
 	}
-	return b.byKey[stage.Key]
+	view.Key, b.byKey[stage.Key] = stage.Key, len(b.Stages)
+	b.Stages, b.views = append(b.Stages, stage), append(b.views, view)
+	if err := def.CheckInputs(p.full, view.Inputs); err != nil {
+		return len(b.Stages) - 1, p.at.Errorf("%s: %v", stage.Label, err)
+	}
+	return len(b.Stages) - 1, nil
 }
 
 // ID names the work: plans with the same stages have the same one.

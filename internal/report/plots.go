@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"errors"
+	"fmt"
 	"html/template"
 	"image/color"
 
@@ -12,6 +13,8 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 	"gonum.org/v1/plot/vg/vgsvg"
+
+	"github.com/ldfpg/ldfpg/internal/metrics"
 )
 
 // The colours stay apart for readers who do not see red and green.
@@ -29,14 +32,22 @@ func newPlot(x, y string) *plot.Plot {
 	return p
 }
 
-func addLine(p *plot.Plot, name string, colour int, points plotter.XYs) error {
-	line, err := plotter.NewLine(points)
-	if err != nil {
-		return err
+// addLine draws a line in one or more stretches.
+func addLine(p *plot.Plot, name string, colour int, stretches ...plotter.XYs) error {
+	for i, points := range stretches {
+		line, marks, err := plotter.NewLinePoints(points)
+		if err != nil {
+			return err
+		}
+		line.Color, line.Width = palette[colour], 1.5
+		if p.Add(line); len(points) == 1 {
+			marks.Color, marks.Shape, marks.Radius = line.Color, draw.CircleGlyph{}, 1.5
+			p.Add(marks)
+		}
+		if i == 0 {
+			p.Legend.Add(name, line)
+		}
 	}
-	line.Color, line.Width = palette[colour], 1.5
-	p.Add(line)
-	p.Legend.Add(name, line)
 	return nil
 }
 
@@ -63,5 +74,60 @@ func (t Training) Plot() (template.URL, error) {
 	if p.X.Min = 0; p.Y.Min > 0 && p.Y.Max > 10*p.Y.Min {
 		p.Y.Scale, p.Y.Tick.Marker = plot.LogScale{}, plot.LogTicks{Prec: 3}
 	}
+	return image(p)
+}
+
+// plotCurves draws one value of each bin, and leaves a gap where there is none.
+func plotCurves(d metrics.Distribution, label string, value func(c metrics.Curve, bin int) *float64) (template.URL, error) {
+	p := newPlot(d.Name, label)
+	if d.Unit != "" {
+		p.X.Label.Text += " (" + d.Unit + ")"
+	}
+	for i, curve := range d.Curves {
+		var stretches []plotter.XYs
+		for bin := range curve.Density {
+			if y := value(curve, bin); y != nil {
+				if bin == 0 || value(curve, bin-1) == nil {
+					stretches = append(stretches, nil)
+				}
+				last := &stretches[len(stretches)-1]
+				*last = append(*last, plotter.XY{X: (d.Edges[bin] + d.Edges[bin+1]) / 2, Y: *y})
+			}
+		}
+		if err := addLine(p, curve.Ensemble, i, stretches...); err != nil {
+			return "", err
+		}
+	}
+	p.Y.Max *= 1.4 // room for the legend
+	return image(p)
+}
+
+func plotHistogram(d metrics.Distribution) (template.URL, error) {
+	return plotCurves(d, "probability density", func(c metrics.Curve, bin int) *float64 { return &c.Density[bin] })
+}
+
+func plotPMF(d metrics.Distribution) (template.URL, error) {
+	return plotCurves(d, "PMF (kT)", func(c metrics.Curve, bin int) *float64 { return c.PMF[bin] })
+}
+
+func plotProjection(projection metrics.Projection) (template.URL, error) {
+	axis := func(k int) string {
+		return fmt.Sprintf("component %d (%.0f%% of MD's variance)", k+1, 100*projection.Explained[k])
+	}
+	p := newPlot(axis(0), axis(1))
+	for i, latents := range [][][2]float32{projection.MD, projection.Generated} {
+		points := make(plotter.XYs, len(latents))
+		for k, latent := range latents {
+			points[k] = plotter.XY{X: float64(latent[0]), Y: float64(latent[1])}
+		}
+		dots, err := plotter.NewScatter(points)
+		if err != nil {
+			return "", err
+		}
+		dots.Color, dots.Shape, dots.Radius = palette[i], draw.BoxGlyph{}, 0.9
+		p.Add(dots)
+		p.Legend.Add([]string{"md", "generated"}[i], dots)
+	}
+	p.Y.Max += 0.2 * (p.Y.Max - p.Y.Min)
 	return image(p)
 }

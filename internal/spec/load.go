@@ -2,12 +2,15 @@ package spec
 
 import (
 	"bytes"
+	"embed"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
@@ -28,6 +31,28 @@ func Load(name string, recipes fs.FS) (*Spec, error) {
 		return nil, step.BadInput("%s: the spec has no steps; add steps, or a line such as \"extends: tuned\"", name)
 	}
 	return l.spec, nil
+}
+
+// Decode reads the value of a flag, which is YAML or the path of a file of it, into a struct of parameters.
+func Decode[T any](flag, text string) (value T, err error) {
+	content, from := []byte(text), &source{name: flag, dir: "."}
+	if extension := filepath.Ext(text); extension == ".yaml" || extension == ".yml" {
+		if content, from, err = (&loader{recipes: embed.FS{}, spec: &Spec{}}).read(text, "."); err != nil {
+			return value, step.BadInput("%s: %w", flag, err)
+		}
+	}
+	root, err := parse(content, from)
+	if err != nil {
+		return value, err
+	}
+	plain, err := root.Value("it", step.Param{Type: reflect.TypeFor[T]()})
+	if err != nil {
+		return value, err
+	}
+	if content, err = json.Marshal(plain); err == nil {
+		err = json.Unmarshal(content, &value)
+	}
+	return value, err
 }
 
 // Recipes returns the names of the built-in recipes.

@@ -10,6 +10,7 @@ import (
 )
 
 const (
+	framesStep  = "frames"
 	leastFrames = 20
 	fewFrames   = 1000
 )
@@ -19,21 +20,23 @@ type framesParams struct {
 	Trajectories []step.File `json:"trajectories" doc:"one file for each run, or patterns; with none, the topology's own frames"`
 }
 
+func (p framesParams) open() (*md.System, error) { return md.OpenSystem(p.Topology.Path) }
+
 func init() {
 	register(step.Define(step.Info{
-		Name: "frames", Version: 1, Makes: []string{kindFrames},
+		Name: framesStep, Version: 1, Makes: []string{kindFrames},
 		Doc: "Reads the protein's heavy atoms, makes them whole, superposes them, and holds out the last tenth of each run.",
 	}, framesParams{}, runFrames))
 }
 
 func runFrames(ctx context.Context, job *step.Job, p framesParams) error {
-	system, err := md.OpenSystem(p.Topology.Path)
+	system, err := p.open()
 	if err != nil {
 		return err
 	}
 	scan := md.Scan{Runs: step.Paths(p.Trajectories)}
 	files := system.Files(scan)
-	d, err := md.Prepare(ctx, system, scan, job.Out, func(run int) { job.Progress(run, len(files)) })
+	d, err := md.Prepare(ctx, system, scan, job.Out, func(run int) { job.Progress(float64(run), len(files)) })
 	if err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package steps
 
 import (
 	"context"
-	"slices"
 
 	"github.com/ldfpg/ldfpg/internal/model"
 	"github.com/ldfpg/ldfpg/md"
@@ -13,17 +12,18 @@ import (
 func init() {
 	registerPool("Pools each residue's embeddings to a few numbers, by reduced-rank regression.",
 		model.RegressionPool{Size: 12, Frames: 2000}, kindRegression)
-}
-
-type pool interface {
-	model.Part
-	Fit(ctx context.Context, e *model.Embedder, d *md.Dataset) (*model.Pooling, error)
+	registerPool("Averages all atoms' embeddings down to one small matrix.",
+		model.BlindPool{Block: model.Block{Height: 50, Width: 2}}, kindShared)
+	registerPool("Averages the backbone's embeddings and the side chains' apart.",
+		model.SequentialPool{Backbone: model.Block{Height: 45, Width: 3}, SideChain: model.Block{Height: 54, Width: 2}}, kindSequential)
+	registerPool("Averages each residue's embeddings and, with a second level, the result once more.",
+		model.ResiduePool{Block: model.Block{Height: 1, Width: 4}}, kindResidue)
 }
 
 // registerPool makes a step of a pooling. It stores the latent of every frame.
 func registerPool[T any, P interface {
 	*T
-	pool
+	model.Pool
 }](doc string, defaults T, makes ...string) {
 	register(step.Define(step.Info{
 		Name: P(&defaults).Kind(), Doc: doc, Version: 1, Makes: append(makes, kindLatents), Accelerated: true,
@@ -31,7 +31,7 @@ func registerPool[T any, P interface {
 	}, defaults, func(ctx context.Context, job *step.Job, p T) error { return runPool(ctx, job, P(&p)) }))
 }
 
-func runPool(ctx context.Context, job *step.Job, p pool) error {
+func runPool(ctx context.Context, job *step.Job, p model.Pool) error {
 	in := inputs{job: job}
 	d, encoder := in.frames(), in.weights("encoder")
 	if in.err != nil {
@@ -42,22 +42,22 @@ func runPool(ctx context.Context, job *step.Job, p pool) error {
 		return step.Permanent(err)
 	}
 	defer embedder.Close()
-	pooling, err := p.Fit(ctx, embedder, d)
+	pooling, err := model.FitPool(ctx, p, embedder, d)
 	if err != nil {
 		return step.Permanent(err)
 	}
-	out, err := zarr.Create(job.Path(latentsArray), "frame", zarr.Axis{Name: "row", Size: pooling.Rows}, zarr.Axis{Name: "column", Size: pooling.Columns})
+	out, err := zarr.Create(job.Path(latentsArray), "frame", zarr.Axis{Name: "row", Size: pooling.Height}, zarr.Axis{Name: "column", Size: pooling.Width})
 	if err != nil {
 		return err
 	}
 	defer out.Close()
-	rows := slices.Sorted(slices.Values(slices.Concat(d.Frames.Train, d.Frames.HeldOut)))
+	rows := md.Sequence(d.Frames.Len())
 	if err := embedder.Embed(ctx, rows, func(_ []int, z []float32) error {
 		latents, err := pooling.Apply(ctx, z)
 		if err != nil {
 			return err
 		}
-		job.Progress(out.Len(), len(rows))
+		job.Progress(float64(out.Len()), len(rows))
 		return out.Append(latents)
 	}); err != nil {
 		return err

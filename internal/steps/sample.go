@@ -1,7 +1,10 @@
 package steps
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"slices"
 
 	"github.com/ldfpg/ldfpg/internal/model"
 	"github.com/ldfpg/ldfpg/md"
@@ -14,6 +17,24 @@ type sampleParams struct {
 	Seed    int64 `json:"seed" doc:"seed of the structures"`
 }
 
+// CheckInputs makes sure that the denoisers give just the latent that the decoder was trained on.
+func (sampleParams) CheckInputs(inputs map[string]*step.Planned) error {
+	var parts []string
+	for _, name := range []string{"diffusion", "side_diffusion"} {
+		if inputs[name] != nil {
+			parts = append(parts, cmp.Or(paramsOf[model.DDPM](inputs[name]).Part, model.WholeLatent))
+		}
+	}
+	if !slices.Equal(parts, []string{model.WholeLatent}) && !slices.Equal(parts, []string{model.BackbonePart, model.SideChainPart}) {
+		return fmt.Errorf("its denoisers model the parts %v of the latent; give diffusion with part all and no side_diffusion, "+
+			"or diffusion with part backbone and side_diffusion with part side_chain", parts)
+	}
+	if first := untuned(inputs["decoder"]); first.Step == backboneStep {
+		return fmt.Errorf("%s places only the backbone; give a side-chain-decoder as the decoder", first.Label)
+	}
+	return oneLineage{}.CheckInputs(inputs)
+}
+
 func init() {
 	register(step.Define(step.Info{
 		Name: "relax", Version: 1, Inputs: []step.Input{framesInput}, Makes: []string{kindLimits},
@@ -24,7 +45,7 @@ func init() {
 		Name: "sample", Version: 1, Makes: []string{kindEnsemble}, Accelerated: true,
 		Inputs: []step.Input{
 			framesInput, {Name: "decoder", Kind: kindDecoder}, {Name: "diffusion", Kind: kindDenoiser},
-			{Name: "relax", Kind: kindLimits, Optional: true},
+			{Name: "side_diffusion", Kind: kindDenoiser, Optional: true}, {Name: "relax", Kind: kindLimits, Optional: true},
 		},
 		Doc: "Joins the trained parts into one model file, and generates an ensemble from it.",
 	}, sampleParams{1000, 1}, runSample))
@@ -45,11 +66,12 @@ func runRelax(_ context.Context, job *step.Job, p model.Relax) error {
 
 func runSample(ctx context.Context, job *step.Job, p sampleParams) error {
 	in := inputs{job: job}
-	d, decoder, denoiser, relax := in.frames(), in.weights("decoder"), in.weights("diffusion"), in.weights("relax")
+	d, decoder, relax := in.frames(), in.weights("decoder"), in.weights("relax")
+	denoiser, sideDenoiser := in.weights("diffusion"), in.weights("side_diffusion")
 	if in.err != nil {
 		return in.err
 	}
-	bundle, err := model.Bundle(d.Protein, decoder, denoiser, relax)
+	bundle, err := model.Bundle(d.Protein, decoder, denoiser, sideDenoiser, relax)
 	if err != nil {
 		return step.Permanent(err)
 	}
@@ -78,8 +100,8 @@ func writeSamples(ctx context.Context, job *step.Job, generator *model.Generator
 		return err
 	}
 	defer latents.Close()
-	if err := generator.Generate(ctx, p.Seed, p.Samples, func(s model.Sample) error {
-		job.Progress(latents.Len()+1, p.Samples)
+	generator.Progress = func(samples float64) { job.Progress(samples, p.Samples) }
+	if err := generator.Generate(ctx, p.Seed, 0, p.Samples, func(s model.Sample) error {
 		if err := latents.Append(s.Latent); err != nil {
 			return err
 		}

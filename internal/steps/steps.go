@@ -10,6 +10,11 @@ const (
 	kindEncoder    = "an encoder"
 	kindLatents    = "latents"
 	kindRegression = "regression latents"
+	kindShared     = "one latent for the whole protein"
+	kindResidue    = "residue latents"
+	kindSequential = "sequential latents"
+	kindBackbone   = "a backbone decoder"
+	kindTunable    = "a decoder or a backbone decoder"
 	kindStates     = "states"
 	kindDecoder    = "a decoder"
 	kindDenoiser   = "a denoiser"
@@ -22,6 +27,7 @@ const (
 const (
 	weightsFile  = "weights.safetensors"
 	curveFile    = "curve.json"
+	analysisFile = "analysis.json"
 	latentsArray = "latents.zarr"
 	modelFile    = "model.safetensors"
 	ensembleFile = "ensemble.xtc"
@@ -29,6 +35,8 @@ const (
 )
 
 var framesInput = step.Input{Name: "frames", Kind: kindFrames}
+
+func latentsInput(kind string) step.Input { return step.Input{Name: "latents", Kind: kind} }
 
 var all []*step.Step
 

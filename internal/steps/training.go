@@ -2,23 +2,81 @@ package steps
 
 import (
 	"context"
+	"slices"
 
+	"github.com/ldfpg/ldfpg/internal/metrics"
+	"github.com/ldfpg/ldfpg/internal/model"
 	"github.com/ldfpg/ldfpg/step"
 	"github.com/ldfpg/ldfpg/train"
 )
 
-// runTraining trains, and leaves the weights, the loss curve and the last losses in the job's folder.
-func runTraining(ctx context.Context, job *step.Job, options train.Options, task train.Task) error {
-	result, err := train.Run(ctx, job, options, task)
+// trainer is a model's settings together with train.Options.
+type trainer interface {
+	Task(model.Inputs) (train.Task, error)
+	Training() train.Options
+}
+
+// registerTraining makes a step of a model. An input that is neither frames nor latents is the model's prior.
+func registerTraining[T any, P interface {
+	*T
+	trainer
+}](name, doc string, defaults T, makes []string, needs ...step.Input) {
+	info := step.Info{Name: name, Doc: doc, Version: 1, Inputs: needs, Makes: makes, Accelerated: true}
+	register(step.Define(info, defaults, func(ctx context.Context, job *step.Job, p T) error { return runTraining(ctx, job, info, P(&p)) }))
+}
+
+// runTraining leaves the weights, the loss curve and the held-out errors in the job's folder.
+func runTraining(ctx context.Context, job *step.Job, info step.Info, p trainer) error {
+	in := inputs{job: job}
+	given := model.Inputs{Frames: in.frames(), Latents: in.latents(), Pool: in.weights("latents")}
+	for _, input := range info.Inputs {
+		if input.Name != framesInput.Name && input.Name != "latents" {
+			given.Prior = in.weights(input.Name)
+		}
+	}
+	if in.err != nil {
+		return in.err
+	}
+	task, err := p.Task(given)
+	if err != nil {
+		return step.Permanent(err)
+	}
+	result, err := train.Run(ctx, job, p.Training(), task)
 	if err != nil {
 		return err
 	}
-	if err := result.Weights.Save(job.Path(weightsFile)); err != nil {
+	weights, last := model.WithSnapshots(result), result.Curve[len(result.Curve)-1]
+	figures := metrics.Figures{"train_steps": float64(last.Step), "loss": last.Train, metrics.HeldOut + "loss": last.HeldOut}
+	if !slices.Contains(info.Makes, kindDenoiser) {
+		r, err := reconstruct(ctx, job, weights, given)
+		if err != nil {
+			return err
+		}
+		figures.Add(metrics.HeldOut, r.Errors(given.Frames))
+	}
+	if err := weights.Save(job.Path(weightsFile)); err != nil {
 		return err
 	}
 	if err := job.WriteJSON(curveFile, result.Curve); err != nil {
 		return err
 	}
-	last := result.Curve[len(result.Curve)-1]
-	return job.SetMetrics(map[string]float64{"train_steps": float64(last.Step), "loss": last.Train, "held_out.loss": last.HeldOut})
+	return job.SetMetrics(figures)
+}
+
+// reconstruct passes held-out frames through a decoder or, with no latents, through an encoder's head.
+func reconstruct(ctx context.Context, job *step.Job, weights *train.Weights, in model.Inputs) (metrics.Reconstruction, error) {
+	if in.Latents == nil {
+		embedder, err := model.NewEmbedder(job.Device(), weights, in.Frames)
+		if err != nil {
+			return metrics.Reconstruction{}, step.Permanent(err)
+		}
+		defer embedder.Close()
+		return metrics.Reconstruct(ctx, in.Frames, embedder.Reconstruct)
+	}
+	decoding, err := model.NewDecoding(job.Device(), weights, in.Frames.Protein)
+	if err != nil {
+		return metrics.Reconstruction{}, step.Permanent(err)
+	}
+	defer decoding.Close()
+	return metrics.Reconstruct(ctx, in.Frames, decoding.Reconstructing(in.Latents))
 }

@@ -2,56 +2,90 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
+	"time"
 )
+
+// Checkpoint is the saved state of an unfinished stage.
+type Checkpoint struct {
+	Step   int
+	Worked time.Duration // to get this far, over all attempts
+	Data   []byte
+}
 
 // A checkpoint's name holds its step, so that listings come in order, and its digest, so that it is one
 // object that checks itself. A stale attempt can only add older ones, never replace a newer.
-const checkpointName = "%012d-%64s.safetensors"
+const checkpointName = "%012d-%d-%64s.safetensors"
 
 func checkpointFolder(address string) string { return "checkpoints/" + address }
+func keptFolder(address string) string       { return "kept/" + address }
 
 // SaveCheckpoint stores a checkpoint, and keeps the two highest.
-func (s *Store) SaveCheckpoint(ctx context.Context, address string, step int, data []byte) error {
-	if err := s.write(ctx, checkpointFolder(address)+"/"+fmt.Sprintf(checkpointName, step, Digest(data)), data); err != nil {
-		return err
-	}
-	return s.PruneCheckpoints(ctx, address, 2)
+func (s *Store) SaveCheckpoint(ctx context.Context, address string, c Checkpoint) error {
+	return s.save(ctx, checkpointFolder(address), c)
 }
 
-// PruneCheckpoints deletes all but the highest few.
-func (s *Store) PruneCheckpoints(ctx context.Context, address string, keep int) error {
-	objects, err := s.List(ctx, checkpointFolder(address))
+// LoadCheckpoint returns the highest whole checkpoint. Its Data is nil if there is none.
+func (s *Store) LoadCheckpoint(ctx context.Context, address string) (Checkpoint, error) {
+	return s.load(ctx, checkpointFolder(address))
+}
+
+// Keep stores data beside a stage's checkpoints, until it is finished.
+func (s *Store) Keep(ctx context.Context, address string, number int, data []byte) error {
+	return s.save(ctx, fmt.Sprint(keptFolder(address), "/", number), Checkpoint{Data: data})
+}
+
+// Recall returns what Keep stored, or nil.
+func (s *Store) Recall(ctx context.Context, address string, number int) ([]byte, error) {
+	c, err := s.load(ctx, fmt.Sprint(keptFolder(address), "/", number))
+	return c.Data, err
+}
+
+// Finished deletes all that a stage saved on its way but its last checkpoint.
+func (s *Store) Finished(ctx context.Context, address string) error {
+	return errors.Join(s.prune(ctx, checkpointFolder(address), 1), s.prune(ctx, keptFolder(address), 0))
+}
+
+func (s *Store) save(ctx context.Context, folder string, c Checkpoint) error {
+	if err := s.write(ctx, folder+"/"+fmt.Sprintf(checkpointName, c.Step, c.Worked.Milliseconds(), Digest(c.Data)), c.Data); err != nil {
+		return err
+	}
+	return s.prune(ctx, folder, 2)
+}
+
+func (s *Store) prune(ctx context.Context, folder string, keep int) error {
+	objects, err := s.List(ctx, folder)
 	for i := 0; i < len(objects)-keep && err == nil; i++ {
 		err = s.Delete(ctx, objects[i].Key)
 	}
 	return err
 }
 
-// LoadCheckpoint returns the highest whole checkpoint and its step, or nil. It deletes damaged ones
-// on the way, as they would crowd out the good ones that follow.
-func (s *Store) LoadCheckpoint(ctx context.Context, address string) (data []byte, step int, err error) {
-	objects, err := s.List(ctx, checkpointFolder(address))
+// load deletes damaged checkpoints on its way, as they would crowd out the good ones that follow.
+func (s *Store) load(ctx context.Context, folder string) (Checkpoint, error) {
+	objects, err := s.List(ctx, folder)
 	if err != nil {
-		return nil, 0, err
+		return Checkpoint{}, err
 	}
 	for _, o := range slices.Backward(objects) {
+		var step, milliseconds int
 		var digest string
-		if _, err := fmt.Sscanf(path.Base(o.Key), checkpointName, &step, &digest); err != nil {
+		if _, err := fmt.Sscanf(path.Base(o.Key), checkpointName, &step, &milliseconds, &digest); err != nil {
 			continue
 		}
 		data, err := s.read(ctx, o.Key)
 		if err == nil && Digest(data) == digest {
-			return data, step, nil
+			return Checkpoint{step, time.Duration(milliseconds) * time.Millisecond, data}, nil
 		}
 		if err == nil {
 			err = s.Delete(ctx, o.Key)
 		}
 		if unlessMissing(err) != nil {
-			return nil, 0, err
+			return Checkpoint{}, err
 		}
 	}
-	return nil, 0, nil
+	return Checkpoint{}, nil
 }

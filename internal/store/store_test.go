@@ -12,6 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	. "github.com/ldfpg/ldfpg/internal/testkit"
 )
@@ -140,13 +141,12 @@ func TestDamageIsNoticed(t *testing.T) {
 func TestTheHighestWholeCheckpointIsResumed(t *testing.T) {
 	s, ctx := newStore(t), t.Context()
 	for _, step := range []int{9, 10, 200, 8} { // the last is from a stale attempt
-		OK(t, s.SaveCheckpoint(ctx, "x", step, bytes.Repeat([]byte{1}, step)))
+		OK(t, s.SaveCheckpoint(ctx, "x", Checkpoint{step, time.Duration(step) * time.Second, bytes.Repeat([]byte{1}, step)}))
 	}
 	load := func() int {
-		data, step, err := s.LoadCheckpoint(ctx, "x")
-		OK(t, err)
-		Equal(t, "size", len(data), step)
-		return step
+		c := Must(s.LoadCheckpoint(ctx, "x"))(t)
+		Equal(t, "size and time", []int{len(c.Data), int(c.Worked.Seconds())}, []int{c.Step, c.Step})
+		return c.Step
 	}
 	Equal(t, "step", load(), 200)
 	kept := keysUnder(t, s, "checkpoints")

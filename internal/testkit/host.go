@@ -6,6 +6,7 @@ import "context"
 type MemoryHost struct {
 	Checkpoint []byte
 	Saved      []int // the step of each checkpoint
+	Kept       map[int][]byte
 	OnStep     func(step int)
 }
 
@@ -19,6 +20,20 @@ func (h *MemoryHost) LoadCheckpoint(context.Context) ([]byte, error) { return h.
 func (h *MemoryHost) SaveCheckpoint(ctx context.Context, step int, data []byte) error {
 	h.Checkpoint, h.Saved = data, append(h.Saved, step)
 	return ctx.Err()
+}
+
+// Keep implements train.Host.
+func (h *MemoryHost) Keep(_ context.Context, number int, data []byte) error {
+	if h.Kept == nil {
+		h.Kept = map[int][]byte{}
+	}
+	h.Kept[number] = data
+	return nil
+}
+
+// Recall implements train.Host.
+func (h *MemoryHost) Recall(_ context.Context, number int) ([]byte, error) {
+	return h.Kept[number], nil
 }
 
 // Training implements train.Host.

@@ -1,0 +1,204 @@
+package model
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gomlx/gomlx/core/graph"
+	"github.com/gomlx/gomlx/core/tensors"
+
+	"github.com/ldfpg/ldfpg/internal/geom"
+	"github.com/ldfpg/ldfpg/internal/linalg"
+	. "github.com/ldfpg/ldfpg/internal/testkit"
+	"github.com/ldfpg/ldfpg/md"
+	"github.com/ldfpg/ldfpg/train"
+)
+
+// tinyDataset is the example's first four residues in 40 frames.
+func tinyDataset(t testing.TB) *md.Dataset {
+	d, path := exampleDataset(t), filepath.Join(t.TempDir(), "tiny.pdb")
+	atoms := d.Residues[3].End
+	var frames [][]float32
+	for _, row := range train.Spread(d.Frames.Train, 40) {
+		frames = append(frames, Must(d.Frames.Gather([]int{row}))(t)[:3*atoms])
+	}
+	OK(t, md.WriteFile(path, md.NewProtein(md.Topology{Atoms: d.Atoms[:atoms], Residues: d.Residues[:4]}, frames[0]), frames...))
+	return Must(md.Prepare(t.Context(), Must(md.OpenSystem(path))(t), md.Scan{}, t.TempDir(), func(int) {}))(t)
+}
+
+var (
+	paperEncoder = Encoder{"paper", 4, 3, 4}
+	smallMLP     = MLP{4, 64}
+	byEmbedding  = Conditioned{"z_ref", "absolute"}
+)
+
+type decoderCase struct {
+	in   Inputs
+	task func(Inputs) (train.Task, error)
+}
+
+var fewRows = []int{0, 9, 18, 27}
+
+// overfit trains on one batch.
+func overfit(t testing.TB, c decoderCase, steps int) *train.Result {
+	task := Must(c.task(c.in))(t)
+	task.Train, task.HeldOut = fewRows, fewRows
+	return trainFor(t, task, steps, 1e-2)
+}
+
+func decoderCases(t *testing.T) map[string]decoderCase {
+	d, cases := tinyDataset(t), map[string]decoderCase{}
+	blind := pooled(t, d, paperEncoder, 100, &BlindPool{Block{16, 3}})
+	oneLevel := pooled(t, d, paperEncoder, 100, &ResiduePool{Block: Block{3, 4}})
+	twoLevels := pooled(t, d, paperEncoder, 100, &ResiduePool{Block{3, 4}, 3, 8})
+	sequential := pooled(t, d, paperEncoder, 100, &SequentialPool{Block{8, 3}, Block{9, 3}})
+	for _, attention := range []string{"none", "global", "residue"} {
+		network := AtomNetwork{smallMLP, byEmbedding, attention}
+		cases["blind, attention "+attention] = decoderCase{blind, (&BlindDecoder{network}).Task}
+		cases["residue, attention "+attention] = decoderCase{oneLevel, (&ResidueDecoder{AtomNetwork: network}).Task}
+	}
+	cases["two levels"] = decoderCase{twoLevels, (&ResidueDecoder{AtomNetwork: AtomNetwork{smallMLP, byEmbedding, "none"}}).Task}
+	cases["x_ref and displacements"] = decoderCase{blind, (&BlindDecoder{AtomNetwork{smallMLP, Conditioned{"x_ref", "displacement"}, "none"}}).Task}
+	for _, form := range []string{"flat", "per_atom"} {
+		cases["backbone "+form] = decoderCase{sequential, (&BackboneDecoder{MLP: smallMLP, Conditioned: byEmbedding, Form: form}).Task}
+	}
+	sequential.Prior = overfit(t, cases["backbone flat"], 1500).Weights
+	for arch := range 3 {
+		cases[fmt.Sprint("side chains, arch ", arch)] = decoderCase{sequential, (&SideChainDecoder{MLP: smallMLP, Conditioned: byEmbedding, Arch: arch}).Task}
+	}
+	regression := pooled(t, d, Encoder{"tuned", 4, 3, 4}, 20, &RegressionPool{3, 36})
+	cases["local"] = decoderCase{regression, (&LocalDecoder{16, 0, 2, 0.6}).Task}
+	return cases
+}
+
+// checkGradient compares the gradient with central differences in float64, along a random direction for each weight.
+func checkGradient(t *testing.T, task train.Task, trained *train.Weights) {
+	rng, w := train.Random(1, "directions", 0), train.NewWeights()
+	widen := func(narrow *tensors.Tensor) *tensors.Tensor {
+		return double(narrow.Value(), narrow.Shape().Dimensions...)
+	}
+	for name, value := range trained.Tensors {
+		w.Tensors[name] = widen(value)
+	}
+	batch := Must(task.Batch(fewRows, rng))(t)
+	for i := range batch {
+		batch[i] = widen(batch[i])
+	}
+	var names []string
+	for _, name := range slices.Sorted(maps.Keys(w.Tensors)) {
+		if !strings.HasPrefix(name, "backbone/") && !slices.Contains([]string{"conditioner", "origin", "unit", "mean", "variance"}, filepath.Base(name)) {
+			names = append(names, name)
+		}
+	}
+	exact, _ := evaluate(t, w, true, func(n train.Net, in []*graph.Node) []*graph.Node { return gradients(n, w, task.Loss(n, in), names...) }, batch...)
+	for i, name := range names {
+		const step = 1e-7
+		original, direction, slope := w.Tensors[name], normals(rng, w.Tensors[name].Size()), 0.0
+		for k, g := range Flat(exact[i]) {
+			slope += g * float64(direction[k])
+		}
+		lossAt := func(distance float64) float64 {
+			moved := Flat(original.Value())
+			for k := range moved {
+				moved[k] += distance * float64(direction[k])
+			}
+			w.Tensors[name] = double(moved, original.Shape().Dimensions...)
+			loss, _ := evaluate(t, w, true, func(n train.Net, in []*graph.Node) []*graph.Node { return []*graph.Node{task.Loss(n, in)} }, batch...)
+			return Flat(loss)[0]
+		}
+		Tolerance{Abs: 1e-5, Rel: 1e-4}.Check(t, "slope along "+name, slope, (lossAt(step)-lossAt(-step))/(2*step))
+		w.Tensors[name] = original
+	}
+}
+
+func TestEveryDecoderHasTheRightGradientAndOverfitsABatch(t *testing.T) {
+	for name, c := range decoderCases(t) {
+		t.Run(name, func(t *testing.T) {
+			checkGradient(t, Must(c.task(c.in))(t), overfit(t, c, 5).Weights)
+			if testing.Short() {
+				return
+			}
+			// What ignores the frame can do no better than the batch's mean structure, which scores 1.
+			result := overfit(t, c, 2500)
+			if !strings.HasPrefix(name, "backbone") { // the side chains' cases cover it
+				Tolerance{Abs: 0.1}.Check(t, "error", decodingError(t, c.in, result.Weights, fewRows), 0)
+			}
+			Tolerance{Abs: 0.03}.Check(t, "loss", result.Curve[len(result.Curve)-1].HeldOut, 0)
+			if c.in.Prior != nil {
+				Equal(t, "the first stage stays frozen", Must(result.Weights.Part("backbone/").Encode())(t), Must(c.in.Prior.Encode())(t))
+			}
+		})
+	}
+}
+
+func TestTheDivergenceTermAloneChangesTheWeights(t *testing.T) {
+	in := pooled(t, tinyDataset(t), paperEncoder, 20, &BlindPool{Block{8, 2}})
+	in.Prior = overfit(t, decoderCase{in, (&BlindDecoder{AtomNetwork{smallMLP, byEmbedding, "none"}}).Task}, 200).Weights
+	moved := func(tuning DihedralTuning) bool {
+		result := overfit(t, decoderCase{in, tuning.Task}, 40)
+		Equal(t, "kind", result.Weights.Notes, in.Prior.Notes)
+		Equal(t, "evaluation has the angle terms", result.Curve[0].HeldOut > 0, true)
+		return !result.Weights.Tensors["linear1/weight"].Equal(in.Prior.Tensors["linear1/weight"])
+	}
+	for divergence := range divergences {
+		Equal(t, divergence+" moves them", moved(DihedralTuning{DivergenceWeight: 1, Divergence: divergence, Fraction: 1}), true)
+	}
+	Equal(t, "a term that is never drawn moves them", moved(DihedralTuning{DivergenceWeight: 1, Divergence: "kl", Fraction: 1e-12}), false)
+	checkGradient(t, Must((&DihedralTuning{1, 1, 2, "js", 1}).Task(in))(t), in.Prior)
+}
+
+func TestCosineScheduleLeavesHalfTheSignalHalfway(t *testing.T) {
+	beta, alphaBar := NoiseSchedule{Schedule: "cosine", Timesteps: 1000}.steps()
+	Tolerance{Abs: 1e-3}.Check(t, "schedule", []float64{alphaBar[499], alphaBar[999], beta[999]}, []float64{0.4938, 0, 0.999})
+}
+
+func TestDDPMLearnsItsTrainingLatentsAndSamplesEachSnapshot(t *testing.T) {
+	in := pooled(t, exampleDataset(t), paperEncoder, 30, &BlindPool{Block{3, 2}})
+	d := &DDPM{Network: "mlp_v3", Width: 64, NoiseSchedule: NoiseSchedule{"linear", 100, 1e-3, 0.15}, Normalise: "dimension", Part: WholeLatent, Snapshots: 3}
+	denoiser := WithSnapshots(trainFor(t, Must(d.Task(in))(t), 3000, 5e-3))
+	training := newMoments(6, "dimension")
+	training.add(linalg.Convert[float64](Must(in.Latents.Gather(in.Latents.Train))(t)))
+	Tolerance{Abs: 1e-7}.Check(t, "the mean is the training frames'", Must(denoiser.Floats("mean"))(t), training.mean)
+
+	decoder := trainFor(t, Must((&BlindDecoder{AtomNetwork{smallMLP, byEmbedding, "none"}}).Task(in))(t), 30, 1e-2).Weights
+	bundle := Must(Bundle(in.Frames.Protein, decoder, denoiser, nil, nil))(t)
+	g, drawn := Must(NewGenerator(Device(), bundle))(t), newMoments(6, "dimension")
+	defer g.Close()
+	var structures [][]float32
+	OK(t, g.Generate(t.Context(), 1, 0, 800, func(s Sample) error {
+		drawn.add(linalg.Convert[float64](s.Latent))
+		structures = append(structures, s.Structure)
+		return nil
+	}))
+	Tolerance{Rel: 0.25}.Check(t, "spread of the latents", drawn.divisors(), training.divisors())
+	Equal(t, "distinct structures", distinct(structures), 800)
+	Tolerance{Abs: 1e-3}.Check(t, "sampling has no dropout", generate(t, bundle, 1, 6), structures[:6])
+
+	bundle.Tensors["diffusion/snapshot2/layer2/bias"] = tensors.FromScalarAndDimensions(float32(1), 6)
+	for i, x := range generate(t, bundle, 1, 6) {
+		Equal(t, fmt.Sprint("sample ", i, " is from the second snapshot"), geom.RMSD(x, structures[i]) > 1e-3, i%3 == 2)
+	}
+
+	t.Run("a filter", func(t *testing.T) {
+		measure := func(x []float32) float64 { return float64(x[0]) }
+		var values, kept []float64
+		for _, x := range structures {
+			values = append(values, measure(x))
+		}
+		low := slices.Sorted(slices.Values(values))[600]
+		yield := Must(g.GenerateWithin(t.Context(), 1, 50, Filter{measure, low, math.Inf(1), false, 800}, func(s Sample) error {
+			kept = append(kept, measure(s.Structure))
+			return nil
+		}))(t)
+		Tolerance{Abs: 1e-3}.Check(t, "kept", kept, slices.DeleteFunc(values[:yield.Drawn], func(v float64) bool { return v < low }))
+		Equal(t, "counts", []int{yield.Kept, yield.Kept + yield.Below}, []int{50, yield.Drawn})
+		yield, err := g.GenerateWithin(t.Context(), 1, 50, Filter{measure, -2e9, -1e9, false, 100}, nil)
+		Equal(t, "gives up", errors.Is(err, ErrOutOfReach) && yield.Above == 100, true)
+	})
+}

@@ -1,0 +1,13 @@
+# paper-blind, with its decoder fine-tuned on torsion angles.
+name: paper-blind-dihedral
+extends: paper-blind
+steps:
+  tuning:
+    uses: dihedral-tuning
+    needs: {frames: frames, latents: pool, decoder: decoder}
+  sample:
+    needs: {decoder: tuning}
+  score:
+    needs: {decoder: tuning}
+  report:
+    needs: {tuning: tuning}
