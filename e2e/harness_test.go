@@ -206,7 +206,10 @@ type trial struct {
 	Params  map[string]any
 	State   string
 	Metrics map[string]float64
-	Stages  []struct{ Label, State, Folder, Error string }
+	Stages  []struct {
+		Label, State, Folder, Error string
+		Seconds                     float64
+	}
 }
 
 func (p *process) trials() []trial {

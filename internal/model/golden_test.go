@@ -330,7 +330,9 @@ func TestDDPMMatchesGolden(t *testing.T) {
 
 	for _, c := range golden.Reverse {
 		beta, alphaBar := c.steps()
-		got, _ := evaluate(t, none, false, func(_ train.Net, in []*graph.Node) []*graph.Node { return []*graph.Node{reversed(in[0], in[1], in[2], in[3])} },
+		got, _ := evaluate(t, none, false, func(_ train.Net, in []*graph.Node) []*graph.Node {
+			return []*graph.Node{reversed(in[0], in[1], in[2], in[3])}
+		},
 			double(c.X, 6), double(c.Predicted, 6), double(c.Z, 6), double(backward(beta, alphaBar, c.At), 4))
 		check(t, "reverse step", got, c.Want)
 	}

@@ -24,13 +24,18 @@ func linear(n train.Net, x *Node, width int) *Node {
 	return affine(n, x, n.Param("weight", init, dim(x, -1), width), n.Param("bias", init, width))
 }
 
-// affine takes the fused layer only outside training. On the CPU its gradient is summed in an order
-// that depends on how many cores are free, and a resumed training would not end like an unbroken one.
+// affine avoids the fused layer's gradient for the bias, and for many rows. On the CPU those are summed in
+// an order that depends on the free cores, and a resumed training would not end like an unbroken one.
 func affine(n train.Net, x, weight, bias *Node) *Node {
 	if !n.Training() {
 		return nn.Dense(x, weight, bias, compute.DenseLayoutInputOutputs)
 	}
-	return Add(project(x, weight), ExpandLeftToRank(bias, x.Rank()))
+	const splitRows = 512
+	product := project(x, weight)
+	if x.Shape().Size()/dim(x, -1) < splitRows {
+		product = nn.Dense(x, weight, nil, compute.DenseLayoutInputOutputs)
+	}
+	return Add(product, ExpandLeftToRank(bias, x.Rank()))
 }
 
 // batchNorm normalises the columns of x [rows, features], as PyTorch does. GoMLX's own layer keeps
