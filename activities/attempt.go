@@ -5,14 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/ldfpg/ldfpg/internal/parallel"
 	"github.com/ldfpg/ldfpg/internal/plan"
+	"github.com/ldfpg/ldfpg/internal/spec"
 	"github.com/ldfpg/ldfpg/internal/store"
 	"github.com/ldfpg/ldfpg/internal/version"
 	"github.com/ldfpg/ldfpg/step"
@@ -21,31 +24,34 @@ import (
 // attempt is one try at a stage, and the step.Host of its job.
 type attempt struct {
 	*Activities
-	plan      *plan.Plan
-	position  int
-	stage     *plan.Stage
-	def       *step.Step
-	locator   *plan.Locator
-	place     plan.Place
-	start     time.Time
-	inherited atomic.Int64 // nanoseconds of work behind the checkpoint that was resumed
+	journal
+	run, machine string
+	stage        *plan.Stage
+	def          *step.Step
+	locator      plan.Locator
+	place        plan.Place
+	training     string // the address of its checkpoints
+	start        time.Time
+	inherited    atomic.Int64 // nanoseconds of work behind the checkpoint that was resumed
+	fetched      []store.Local
 }
 
-func (a *attempt) emit(e Event) {
-	e.Stage = a.position
-	a.Observe(e)
+func (a *attempt) admit() error {
+	switch a.def = a.Steps[a.stage.Step]; {
+	case a.def == nil || a.def.Version != a.stage.Version:
+		return fmt.Errorf("the worker on %s does not have version %d of the step %s; run the same build everywhere, or give the step a queue of its own",
+			a.machine, a.stage.Version, a.stage.Step)
+	case a.def.RunsCommands && !a.AllowCommands:
+		return fmt.Errorf("the worker on %s does not run commands; start it with --allow-exec, or give the step the queue of one that does", a.machine)
+	case a.stage.Queue == plan.GPUQueue && a.Config.Device == "cpu":
+		return fmt.Errorf("the stage asks for a GPU, and the worker on %s has none; remove its queue, or run it where there is one", a.machine)
+	}
+	return nil
 }
 
-func (a *attempt) run(ctx context.Context) (err error) {
-	if a.def = a.Steps[a.stage.Step]; a.def == nil || a.def.Version != a.stage.Version {
-		return step.Permanent(fmt.Errorf("this worker does not have version %d of the step %s; run the same build everywhere", a.stage.Version, a.stage.Step))
-	}
-	a.locator = a.plan.In(a.Store)
-	if a.place, err = a.locator.Locate(ctx, a.position); err != nil || a.place.Artifact != nil {
-		return err
-	}
-	if a.place.Address == "" {
-		return step.Permanent(errors.New("an input is gone from the store; run the same command again to compute it anew"))
+func (a *attempt) compute(ctx context.Context) error {
+	if err := a.admit(); err != nil {
+		return step.Permanent(err)
 	}
 	if a.place.Damage != nil {
 		a.emit(Event{Kind: Warned, Message: a.place.Damage.Error() + "; computing it again"})
@@ -54,18 +60,30 @@ func (a *attempt) run(ctx context.Context) (err error) {
 		}
 	}
 	a.emit(Event{Kind: Started})
-	a.start = time.Now()
-	job := &step.Job{Host: a, Log: slog.New(warnings{emit: a.emit})}
-	if err := a.fetch(ctx, job); err != nil {
+	work, err := os.MkdirTemp(a.Work, "stage-")
+	if err != nil {
 		return err
 	}
-	if job.Out, err = os.MkdirTemp(a.Scratch, "stage-"); err != nil {
+	defer func() {
+		for _, local := range a.fetched {
+			_ = local.Close() // the cache is trimmed again at its next use
+		}
+		os.RemoveAll(work)
+	}()
+	job := &step.Job{
+		Host: a, Out: filepath.Join(work, "out"), Work: filepath.Join(work, "work"), Cores: a.Cores,
+		Output: &a.journal, Log: slog.New(messages{attempt: a}),
+	}
+	if err := errors.Join(os.Mkdir(job.Out, 0o777), os.Mkdir(job.Work, 0o777), a.fetchInputs(ctx, job)); err != nil {
 		return err
 	}
-	defer os.RemoveAll(job.Out)
-	err = a.call(ctx, job)
-	// A changed file explains a failure better than whatever the step made of it.
-	if changed := a.checkFiles(ctx); changed != nil {
+	params, err := a.localParams(ctx)
+	if err != nil {
+		return err
+	}
+	err = a.call(ctx, job, params)
+	// A file that changed or went explains a failure better than whatever the step made of it.
+	if changed := a.checkInputs(ctx, err != nil); changed != nil {
 		return changed
 	}
 	if err != nil {
@@ -74,59 +92,72 @@ func (a *attempt) run(ctx context.Context) (err error) {
 	return a.commit(ctx, job.Out)
 }
 
-func (a *attempt) call(ctx context.Context, job *step.Job) (err error) {
+func (a *attempt) call(ctx context.Context, job *step.Job, params []byte) (err error) {
 	defer func() {
 		if thrown := recover(); thrown != nil {
-			err = step.Permanent(fmt.Errorf("the step %s panicked: %v\n%s", a.def.Name, thrown, debug.Stack()))
+			fmt.Fprintf(&a.journal, "%s", debug.Stack())
+			err = step.Permanent(fmt.Errorf("the step %s panicked: %v; 'ldfpg logs' has the stack", a.def.Name, thrown))
 		}
 	}()
-	return a.def.Run(ctx, job, a.stage.Params)
+	return a.def.Run(ctx, job, params)
 }
 
-func (a *attempt) worked() time.Duration {
-	return time.Since(a.start) + time.Duration(a.inherited.Load())
-}
-
-func (a *attempt) fetch(ctx context.Context, job *step.Job) error {
+func (a *attempt) fetchInputs(ctx context.Context, job *step.Job) error {
 	describe := func(m *store.Manifest, dir string) step.Artifact {
 		return step.Artifact{Dir: dir, Step: m.Step, Params: m.Params, Metrics: m.Metrics, Device: m.Device, Seconds: m.Seconds}
 	}
 	job.Inputs = map[string]step.Artifact{}
-	for name, m := range a.place.Inputs {
-		dir, err := Fetch(ctx, a.Store, m)
-		if err != nil {
+	var addresses []string
+	for _, name := range slices.Sorted(maps.Keys(a.place.Inputs)) {
+		m := a.place.Inputs[name]
+		local, err := a.Store.Fetch(ctx, m)
+		if errors.Is(err, store.ErrDamaged) {
+			return errors.Join(fmt.Errorf("%w: %v", errInputGone, err), a.Store.Forget(ctx, m.Address))
+		} else if err != nil {
 			return err
 		}
-		job.Inputs[name] = describe(m, dir)
+		job.Inputs[name], a.fetched, addresses = describe(m, local.Dir), append(a.fetched, local), append(addresses, m.Address)
 	}
-	for _, position := range a.plan.Lineage(a.position) {
-		place, err := a.locator.Locate(ctx, position)
-		if err != nil {
+	lineage, err := a.Store.Lineage(ctx, addresses...)
+	for _, m := range lineage {
+		job.Lineage = append(job.Lineage, describe(m, ""))
+	}
+	return err
+}
+
+// localParams returns the parameters with paths that this machine can read.
+func (a *attempt) localParams(ctx context.Context) (params []byte, err error) {
+	params = a.stage.Encode(func(f step.File) any {
+		if a.Lock == "" && err == nil {
+			var local store.Local
+			f, local, err = a.Store.FetchInput(ctx, f)
+			a.fetched = append(a.fetched, local)
+		}
+		return f
+	})
+	return params, err
+}
+
+// checkInputs makes sure that the key still describes what the step read.
+func (a *attempt) checkInputs(ctx context.Context, failed bool) error {
+	if files := a.stage.UserFiles(); a.Lock != "" {
+		if err := parallel.For(ctx, len(files), func(i int) error { return store.CheckUnchanged(files[i]) }); err != nil {
 			return err
 		}
-		job.Lineage = append(job.Lineage, describe(place.Artifact, ""))
+	}
+	for _, m := range a.place.Inputs {
+		if !failed && !a.def.RunsCommands { // a command may pass over missing files without a word
+			break
+		}
+		if still, err := a.Store.Lookup(ctx, m.Address); errors.Is(err, store.ErrDamaged) || err == nil && (still == nil || still.Attempt != m.Attempt) {
+			return errInputGone
+		}
 	}
 	return nil
 }
 
-// Fetch is Store.Fetch, and makes way for a damaged artifact to be computed again.
-func Fetch(ctx context.Context, s *store.Store, m *store.Manifest, names ...string) (string, error) {
-	dir, err := s.Fetch(ctx, m, names...)
-	if errors.Is(err, store.ErrDamaged) {
-		return "", errors.Join(step.Permanent(fmt.Errorf("%w; run the same command again to compute it anew", err)), s.Forget(ctx, m.Address))
-	}
-	return dir, err
-}
-
-// checkFiles makes sure that the key still describes what the step read.
-func (a *attempt) checkFiles(ctx context.Context) error {
-	return parallel.For(ctx, len(a.stage.Files), func(i int) error {
-		f := a.stage.Files[i]
-		if digest, _, err := store.DigestFile(f.Path); err != nil || digest != f.SHA256 {
-			return step.BadInput("%s changed after the run was planned; run the command again, on a copy if a simulation is still writing to it", f.Path)
-		}
-		return nil
-	})
+func (a *attempt) worked() time.Duration {
+	return time.Since(a.start) + time.Duration(a.inherited.Load())
 }
 
 func (a *attempt) commit(ctx context.Context, out string) (err error) {
@@ -137,10 +168,11 @@ func (a *attempt) commit(ctx context.Context, out string) (err error) {
 	for name, input := range a.place.Inputs {
 		m.Inputs[name] = input.Address
 	}
-	m.Params, err = a.stage.RewriteFiles(a.def, func(f step.File) any { return step.File{Path: filepath.Base(f.Path), SHA256: f.SHA256} })
-	if err != nil {
-		return err
-	}
+	m.Params = a.stage.Encode(func(f step.File) any {
+		f.Path = ""
+		m.Sources = append(m.Sources, f)
+		return f
+	})
 	if m.Metrics, err = readMetrics(filepath.Join(out, step.MetricsFile)); err != nil {
 		return err
 	}
@@ -148,35 +180,50 @@ func (a *attempt) commit(ctx context.Context, out string) (err error) {
 		return err
 	}
 	a.emit(Event{Kind: Finished})
-	return a.Store.Finished(ctx, a.place.Address)
+	if a.saveLog(ctx); a.stage.Whole != nil {
+		return nil
+	}
+	return a.Store.Finished(ctx, a.training)
 }
 
 func (a *attempt) Device() string {
-	if a.def.Accelerated {
-		return a.Activities.Device
+	if a.def.Accelerated && a.stage.Queue != plan.CPUQueue {
+		return a.Config.Device
 	}
 	return "cpu"
 }
 
+func (a *attempt) Share() float64 {
+	if a.stage.Whole != nil {
+		return a.stage.Ticket.Share
+	}
+	return 1
+}
+
 func (a *attempt) LoadCheckpoint(ctx context.Context) ([]byte, error) {
-	c, err := a.Store.LoadCheckpoint(ctx, a.place.Address)
+	c, err := a.Store.LoadCheckpoint(ctx, a.training)
+	a.inherited.Store(int64(c.Worked))
+	if from := a.place.Inputs[spec.InitFrom]; err == nil && c.Data == nil && from != nil {
+		if c, err = a.Store.LoadCheckpoint(ctx, from.Address); err == nil && c.Data == nil {
+			err = step.BadInput("its init_from has no checkpoint in %s; remove init_from to train from the start", a.Store.Location)
+		}
+	}
 	if c.Data != nil {
-		a.inherited.Store(int64(c.Worked))
 		a.emit(Event{Kind: Resumed, Done: float64(c.Step)})
 	}
 	return c.Data, err
 }
 
 func (a *attempt) SaveCheckpoint(ctx context.Context, step int, data []byte) error {
-	return a.Store.SaveCheckpoint(ctx, a.place.Address, store.Checkpoint{Step: step, Worked: a.worked(), Data: data})
+	return a.Store.SaveCheckpoint(ctx, a.training, store.Checkpoint{Step: step, Worked: a.worked(), Data: data})
 }
 
 func (a *attempt) Keep(ctx context.Context, number int, data []byte) error {
-	return a.Store.Keep(ctx, a.place.Address, number, data)
+	return a.Store.Keep(ctx, a.training, number, data)
 }
 
 func (a *attempt) Recall(ctx context.Context, number int) ([]byte, error) {
-	return a.Store.Recall(ctx, a.place.Address, number)
+	return a.Store.Recall(ctx, a.training, number)
 }
 
 func (a *attempt) Progress(done float64, total int) {
@@ -184,5 +231,5 @@ func (a *attempt) Progress(done float64, total int) {
 }
 
 func (a *attempt) Training(step, total int, loss float64) {
-	a.emit(Event{Kind: Advanced, Done: float64(step), Total: total, Loss: loss, HasLoss: true})
+	a.emit(Event{Kind: Advanced, Done: float64(step), Total: total, Loss: &loss})
 }

@@ -2,7 +2,13 @@ package activities
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/ldfpg/ldfpg/internal/store"
 )
 
 // EventKind says what happened to a stage.
@@ -10,10 +16,11 @@ type EventKind string
 
 // The kinds of event.
 const (
+	Waiting  EventKind = "waiting" // for another run that is computing it
 	Started  EventKind = "started"
 	Resumed  EventKind = "resumed" // from the checkpoint of step Done
 	Advanced EventKind = "advanced"
-	Warned   EventKind = "warned"
+	Warned   EventKind = "warning"
 	Finished EventKind = "finished"
 	Failed   EventKind = "failed"
 	Stopped  EventKind = "stopped"
@@ -21,37 +28,123 @@ const (
 
 // Event is news of a stage.
 type Event struct {
-	Kind     EventKind
-	Stage    int // its position in the plan
-	Done     float64
-	Total    int
-	Loss     float64
-	HasLoss  bool
-	Message  string
-	BadInput bool
+	Kind           EventKind
+	Run, Key, Name string
+	Done           float64
+	Total          int
+	Loss           *float64
+	Message        string
+	BadInput       bool
 }
 
-// warnings is a log handler that passes a step's warnings on as events.
-type warnings struct {
-	emit  func(Event)
+const longestLog = 256 << 10
+
+// journal is an attempt's log and latest progress. People read them from the store, so no one needs to ask a worker.
+type journal struct {
+	mu                 sync.Mutex
+	text               []byte
+	unsaved, published bool
+	latest             Event
+	opened             time.Time
+	publishAt, noteAt  time.Time
+}
+
+// Write keeps the end of a long log.
+func (j *journal) Write(p []byte) (int, error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.text, j.unsaved = append(j.text, p...), true; len(j.text) > 2*longestLog {
+		j.text = append([]byte("…"), j.text[len(j.text)-longestLog:]...)
+	}
+	if j.opened.IsZero() {
+		j.opened = time.Now()
+	}
+	return len(p), nil
+}
+
+func (a *attempt) emit(e Event) {
+	e.Run, e.Key, e.Name = a.run, a.stage.Key, a.stage.Name
+	switch e.Kind {
+	case Advanced:
+		a.mu.Lock()
+		a.latest = e
+		a.mu.Unlock()
+	case Resumed:
+		fmt.Fprintf(&a.journal, "resumed from the checkpoint at step %.0f\n", e.Done)
+	case Warned, Failed, Stopped:
+		fmt.Fprintf(&a.journal, "%s: %s\n", e.Kind, e.Message)
+	}
+	a.Observe(e)
+}
+
+// publish writes the progress and the log, ever less often. Neither is worth failing a stage for.
+func (a *attempt) publish(ctx context.Context) {
+	now := time.Now()
+	if now.Before(a.publishAt) {
+		return
+	}
+	a.mu.Lock()
+	e := a.latest
+	a.mu.Unlock()
+	age := now.Sub(a.start)
+	a.publishAt, a.published = now.Add(min(age/10, store.LeaseTerm/3)), true
+	if e.Loss != nil && now.After(a.noteAt) {
+		a.noteAt = now.Add(age / 4)
+		fmt.Fprintf(&a.journal, "step %.0f of %d, loss %.4g\n", e.Done, e.Total, *e.Loss)
+	}
+	_ = a.Store.SaveProgress(ctx, a.run, store.Progress{Key: a.stage.Key, Name: a.stage.Name, Machine: a.machine, Done: e.Done, Total: e.Total, Loss: e.Loss})
+	a.saveLog(ctx)
+}
+
+func briefly(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+}
+
+func (a *attempt) withdraw(ctx context.Context) {
+	if a.published {
+		ctx, cancel := briefly(ctx)
+		defer cancel()
+		_ = a.Store.ClearProgress(ctx, a.run, a.stage.Key) // it goes stale by itself
+	}
+}
+
+func (a *attempt) saveLog(ctx context.Context) {
+	a.mu.Lock()
+	unsaved, text := a.unsaved, string(a.text)
+	a.unsaved = false
+	a.mu.Unlock()
+	if unsaved {
+		ctx, cancel := briefly(ctx)
+		defer cancel()
+		_ = a.Store.SaveLog(ctx, a.run, store.Log{Key: a.stage.Key, Name: a.stage.Name, Machine: a.machine, Started: a.opened, Text: text})
+	}
+}
+
+// messages is a step's log handler. Warnings reach the user as events too.
+type messages struct {
+	*attempt
 	attrs []slog.Attr
 }
 
-func (w warnings) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelWarn }
+func (messages) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelInfo }
 
-func (w warnings) WithGroup(string) slog.Handler { return w }
+func (m messages) WithGroup(string) slog.Handler { return m }
 
-func (w warnings) WithAttrs(attrs []slog.Attr) slog.Handler {
-	return warnings{w.emit, append(attrs[:len(attrs):len(attrs)], w.attrs...)}
+func (m messages) WithAttrs(attrs []slog.Attr) slog.Handler {
+	return messages{m.attempt, slices.Concat(m.attrs, attrs)}
 }
 
-func (w warnings) Handle(_ context.Context, record slog.Record) error {
+func (m messages) Handle(_ context.Context, record slog.Record) error {
 	message := record.Message
-	record.AddAttrs(w.attrs...)
+	record.AddAttrs(m.attrs...)
 	record.Attrs(func(a slog.Attr) bool {
 		message += " " + a.String()
 		return true
 	})
-	w.emit(Event{Kind: Warned, Message: message})
-	return nil
+	if record.Level >= slog.LevelWarn {
+		m.emit(Event{Kind: Warned, Message: message})
+		return nil
+	}
+	_, err := fmt.Fprintln(&m.journal, message)
+	return err
 }

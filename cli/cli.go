@@ -4,16 +4,20 @@ package cli
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"github.com/ldfpg/ldfpg/internal/execstep"
 	"github.com/ldfpg/ldfpg/internal/steps"
 	"github.com/ldfpg/ldfpg/step"
+	"github.com/ldfpg/ldfpg/workers"
 )
 
 // The exit statuses.
@@ -35,11 +39,12 @@ type app struct {
 	stdout, stderr io.Writer
 	steps          step.Registry
 	json           bool
+	places
 }
 
 // Run runs one command line, and returns its exit status.
 func Run(ctx context.Context, args []string, stdout, stderr io.Writer, plugins ...*step.Step) int {
-	registry, err := step.NewRegistry(append(steps.All(), plugins...)...)
+	registry, err := step.NewRegistry(slices.Concat(steps.All(), []*step.Step{execstep.Step}, plugins)...)
 	understood := false
 	if err == nil {
 		a := &app{stdout: stdout, stderr: stderr, steps: registry}
@@ -58,6 +63,9 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer, plugins .
 	switch {
 	case err == nil:
 		return 0
+	case errors.Is(err, workers.ErrCancelled):
+		fmt.Fprintln(stderr, "ldfpg: cancelled; the same command goes on from what was saved")
+		return exitInterrupted
 	case ctx.Err() != nil:
 		fmt.Fprintln(stderr, "ldfpg: interrupted; the same command goes on from what was saved")
 		return exitInterrupted
@@ -81,10 +89,24 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON")
-	root.AddCommand(
-		a.fitCommand(), a.demoCommand(), a.runCommand(), a.planCommand(),
-		a.sampleCommand(), a.scoreCommand(), a.inspectCommand(), a.benchCommand(), a.versionCommand(),
-	)
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"One protein:", []*cobra.Command{a.fitCommand(), a.demoCommand(), a.sampleCommand(), a.scoreCommand(), a.inspectCommand()}},
+		{"Specs and scans:", []*cobra.Command{
+			a.runCommand(), a.planCommand(), a.runsCommand(), a.statusCommand(), a.logsCommand(), a.resultsCommand(),
+			a.cancelCommand(), a.resumeCommand(), a.stepsCommand(), a.schemaCommand(),
+		}},
+		{"Teams:", []*cobra.Command{a.workerCommand(), a.artifactsCommand(), a.serveCommand()}},
+		{"This installation:", []*cobra.Command{a.doctorCommand(), a.benchCommand(), a.versionCommand()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, cmd := range group.commands {
+			cmd.GroupID = group.title
+			root.AddCommand(cmd)
+		}
+	}
 	return root
 }
 

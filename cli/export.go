@@ -11,21 +11,13 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"github.com/ldfpg/ldfpg/activities"
 	"github.com/ldfpg/ldfpg/internal/plan"
 	"github.com/ldfpg/ldfpg/internal/spec"
 	"github.com/ldfpg/ldfpg/internal/store"
 	"github.com/ldfpg/ldfpg/step"
 )
 
-// exporter copies a plan's outputs from the store to the user's folder.
-type exporter struct {
-	dir       string // empty for none
-	plan      *plan.Plan
-	store     *store.Store
-	steps     step.Registry
-	specFiles []string
-}
+const rankingFile = "results.csv"
 
 func sameFile(a, b string) bool {
 	first, err1 := os.Stat(a)
@@ -33,64 +25,89 @@ func sameFile(a, b string) bool {
 	return err1 == nil && err2 == nil && os.SameFile(first, second)
 }
 
-// check finds out before any training whether the outputs can be written without harm. It leaves nothing behind.
-func (e *exporter) check() error {
-	if e.dir == "" {
+// checkOut finds out before any training whether the outputs can be written without harm. It leaves nothing behind.
+func (e *execution) checkOut() error {
+	if e.out == "" {
 		return nil
 	}
-	for _, o := range e.plan.Outputs {
-		target := filepath.Join(e.dir, o.Name)
-		for _, stage := range e.plan.Stages {
-			if slices.ContainsFunc(stage.Files, func(f step.File) bool { return sameFile(f.Path, target) }) {
-				return step.BadInput("%s is an input, and the results would replace it; choose another --out", target)
-			}
+	inputs := e.plan.UserFiles(func(*plan.Template) bool { return true })
+	for _, o := range append(slices.Clone(e.plan.Outputs), plan.Output{Name: rankingFile}) {
+		if target := filepath.Join(e.out, o.Name); slices.ContainsFunc(inputs, func(f step.File) bool { return sameFile(f.Path, target) }) {
+			return step.BadInput("%s is an input, and the results would replace it; choose another --out", target)
 		}
 	}
-	existing := filepath.Clean(e.dir)
+	existing := filepath.Clean(e.out)
 	for _, err := os.Lstat(existing); err != nil && existing != filepath.Dir(existing); _, err = os.Lstat(existing) {
 		existing = filepath.Dir(existing)
 	}
 	probe, err := os.CreateTemp(existing, ".ldfpg-")
 	if err != nil {
-		return step.BadInput("the results cannot be written to %s: %v; choose another --out", e.dir, errors.Unwrap(err))
+		return step.BadInput("the results cannot be written to %s: %v; choose another --out", e.out, errors.Unwrap(err))
 	}
 	return errors.Join(probe.Close(), os.Remove(probe.Name()))
 }
 
-// export returns the paths that it wrote. Each file appears whole or not at all.
-func (e *exporter) export(ctx context.Context, trial plan.Trial, artifacts []*store.Manifest) (paths []string, err error) {
-	if e.dir == "" {
+// export copies the best trial's outputs from the store, and returns the paths that it wrote.
+func (e *execution) export(ctx context.Context, result *runResult) (paths []string, err error) {
+	if e.out == "" {
 		return nil, nil
 	}
-	for _, o := range e.plan.Outputs {
-		m := artifacts[trial.Stages[o.Label]]
-		if !slices.ContainsFunc(m.Files, func(f store.File) bool { return f.Name == o.File }) {
-			return paths, step.BadInput("the output %s is %s/%s, but that step made no such file; see what %s holds", o.Name, o.Label, o.File, e.store.Where(m))
-		}
-		dir, err := activities.Fetch(ctx, e.store, m, o.File)
-		if err != nil {
-			return paths, err
-		}
-		file, err := os.Open(filepath.Join(dir, o.File))
-		if err != nil {
-			return paths, err
-		}
-		paths = append(paths, filepath.Join(e.dir, o.Name))
-		if err := errors.Join(replaceFile(paths[len(paths)-1], file), file.Close()); err != nil {
+	write := func(name string, content []byte) error {
+		paths = append(paths, filepath.Join(e.out, name))
+		return replaceFile(paths[len(paths)-1], bytes.NewReader(content))
+	}
+	if e.plan.Swept {
+		var ranking bytes.Buffer
+		if err := errors.Join(result.csv(&ranking), write(rankingFile, ranking.Bytes())); err != nil {
 			return nil, err
 		}
 	}
-	resolved := filepath.Join(e.dir, spec.ResolvedFile)
-	if slices.ContainsFunc(e.specFiles, func(path string) bool { return sameFile(path, resolved) }) {
+	best := result.Trials[0]
+	if e.plan.Swept && (best.Rank != 1 || best.Round != len(e.plan.Rounds)) || best.State != store.Done {
+		return paths, nil
+	}
+	for _, o := range e.plan.Outputs {
+		stage := best.Stage(o.Label)
+		if stage == nil {
+			continue
+		}
+		if !stage.Artifact.Has(o.File) {
+			return paths, step.BadInput("the output %s is %s/%s, but that step made no such file; see what %s holds", o.Name, o.Label, o.File, stage.Folder)
+		}
+		target := filepath.Join(e.out, o.Name)
+		if err := copyOut(ctx, e.store, stage.Artifact, o.File, target); err != nil {
+			if errors.Is(err, store.ErrDamaged) {
+				err = errors.Join(err, e.store.Forget(ctx, stage.Address))
+			}
+			return paths, err
+		}
+		paths = append(paths, target)
+	}
+	if slices.ContainsFunc(e.record.Specs, func(path string) bool { return sameFile(path, filepath.Join(e.out, spec.ResolvedFile)) }) {
 		return paths, nil // the user's own spec stays as they wrote it
 	}
-	text, err := e.plan.Resolved(trial, e.steps)
-	if err != nil {
-		return paths, err
+	text, err := e.plan.Resolved(best, e.steps)
+	if err == nil {
+		err = write(spec.ResolvedFile, text)
 	}
-	return append(paths, resolved), replaceFile(resolved, bytes.NewReader(text))
+	return paths, err
 }
 
+func copyOut(ctx context.Context, s *store.Store, m *store.Manifest, name, target string) error {
+	local, err := s.Fetch(ctx, m, name)
+	if err != nil {
+		return err
+	}
+	defer local.Close()
+	file, err := os.Open(filepath.Join(local.Dir, name))
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return replaceFile(target, file)
+}
+
+// replaceFile makes a file appear whole or not at all.
 func replaceFile(path string, content io.Reader) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err

@@ -20,8 +20,8 @@ type fitOptions struct {
 	seed    int64
 }
 
-func (o *fitOptions) addFlags(cmd *cobra.Command, defaultOut string) {
-	o.runOptions.addFlags(cmd, defaultOut)
+func (a *app) addFitFlags(cmd *cobra.Command, o *fitOptions, defaultOut string) {
+	a.addRunFlags(cmd, &o.runOptions, defaultOut)
 	cmd.Flags().StringVar(&o.recipe, "recipe", "tuned", "a spec's path, or one of: "+strings.Join(spec.Recipes(pipelines.Recipes), ", "))
 	cmd.Flags().IntVar(&o.samples, "samples", 1000, "structures to generate")
 	cmd.Flags().Int64Var(&o.seed, "seed", 1, "seed of every step")
@@ -38,7 +38,7 @@ func (a *app) fitCommand() *cobra.Command {
 		Args:    cobra.MinimumNArgs(1),
 		RunE:    func(cmd *cobra.Command, args []string) error { return a.fit(cmd, &o, args[0], args[1:]) },
 	}
-	o.addFlags(cmd, "")
+	a.addFitFlags(cmd, &o, "")
 	require(cmd, "out")
 	return cmd
 }
@@ -58,7 +58,7 @@ func (a *app) demoCommand() *cobra.Command {
 			return a.fit(cmd, &o, topology, []string{trajectory})
 		},
 	}
-	o.addFlags(cmd, "ldfpg-demo")
+	a.addFitFlags(cmd, &o, "ldfpg-demo")
 	return cmd
 }
 

@@ -1,34 +1,15 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ldfpg/ldfpg/internal/device"
-	"github.com/ldfpg/ldfpg/internal/store"
 	"github.com/ldfpg/ldfpg/step"
 )
-
-// places says where the server's file and the results are.
-type places struct{ home, store string }
-
-func (p *places) addFlags(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&p.home, "home", cmp.Or(os.Getenv("LDFPG_HOME"), ".ldfpg"), "`folder` of the embedded server and the default store ($LDFPG_HOME)")
-	cmd.Flags().StringVar(&p.store, "store", os.Getenv("LDFPG_STORE"), "`folder` of the artifacts and checkpoints, if not in the home ($LDFPG_STORE)")
-}
-
-func (p *places) open() (*store.Store, error) {
-	if info, err := os.Stat(p.home); err == nil && !info.IsDir() {
-		return nil, step.BadInput("the home %s is a file; set LDFPG_HOME to a folder", p.home)
-	}
-	return store.Open(cmp.Or(p.store, filepath.Join(p.home, "store")))
-}
 
 func addSetFlag(cmd *cobra.Command, sets *[]string) {
 	cmd.Flags().StringArrayVar(sets, "set", nil, "set `STEP.PARAM=VALUE`; '*' stands for every step that has the parameter")

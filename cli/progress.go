@@ -26,9 +26,12 @@ type progress struct {
 	mu      sync.Mutex
 	out     io.Writer
 	bars    *mpb.Progress // nil without a terminal
-	labels  []string
-	running map[int]*meter
+	running map[string]*meter
 	closed  bool
+	// A sweep's quick stages are only counted.
+	sweep   bool
+	counted int
+	countAt time.Time
 }
 
 // meter is one running stage.
@@ -41,8 +44,8 @@ type meter struct {
 	lineAt, shownAt time.Time
 }
 
-func newProgress(out io.Writer, labels []string) *progress {
-	p := &progress{out: out, labels: labels, running: map[int]*meter{}}
+func newProgress(out io.Writer, sweep bool) *progress {
+	p := &progress{out: out, sweep: sweep, running: map[string]*meter{}, countAt: time.Now().Add(firstLine)}
 	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
 		p.bars = mpb.New(mpb.WithOutput(out), mpb.WithWidth(24))
 		p.out = p.bars
@@ -50,67 +53,77 @@ func newProgress(out io.Writer, labels []string) *progress {
 	return p
 }
 
-func (p *progress) line(text string) { fmt.Fprintln(p.out, text) }
+func (p *progress) line(text string) { fmt.Fprintln(p.out, printable(text)) }
 
-func (p *progress) label(stage int) string { return fmt.Sprintf("%-10s", p.labels[stage]) }
-
-func (p *progress) say(stage int, format string, args ...any) {
-	p.line(fmt.Sprintf("%s %s", p.label(stage), fmt.Sprintf(format, args...)))
+func (p *progress) say(name, format string, args ...any) {
+	p.line(fmt.Sprintf("%-10s %s", name, fmt.Sprintf(format, args...)))
 }
 
 func (p *progress) observe(e activities.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	m := p.running[e.Stage]
+	m := p.running[e.Key]
 	switch {
 	case p.closed:
 	case e.Kind == activities.Started:
-		p.end(e.Stage)
-		p.start(e.Stage)
-	case e.Kind == activities.Warned:
-		p.say(e.Stage, "warning: %s", e.Message)
+		p.end(e.Key)
+		p.start(e)
+	case e.Kind == activities.Warned, e.Kind == activities.Waiting:
+		p.say(e.Name, "%s: %s", e.Kind, e.Message)
 	case e.Kind == activities.Resumed:
-		p.say(e.Stage, "resumed from the checkpoint at step %.0f", e.Done)
-	case e.Kind == activities.Failed && !e.BadInput: // bad input is told once, at the end
-		p.end(e.Stage)
-		p.say(e.Stage, "failed: %s", e.Message)
-	case m == nil:
-	case e.Kind == activities.Advanced:
-		if m.advance(e) {
-			p.say(e.Stage, "%s", m.status())
-		}
+		p.say(e.Name, "resumed from the checkpoint at step %.0f", e.Done)
+	case e.Kind == activities.Failed && (p.sweep || !e.BadInput): // a single run's bad input is told once, at the end
+		p.end(e.Key)
+		p.say(e.Name, "failed: %s", e.Message)
 	case e.Kind == activities.Finished:
-		p.end(e.Stage)
-		p.say(e.Stage, "done in %s%s", brief(time.Since(m.started)), lossText(m.last))
-	default:
-		p.end(e.Stage)
+		p.finish(e, m)
+	case m != nil && e.Kind == activities.Advanced:
+		if m.advance(e) {
+			p.say(e.Name, "%s", m.status())
+		}
+	case e.Kind != activities.Advanced:
+		p.end(e.Key)
 	}
 }
 
-func (p *progress) start(stage int) {
+func (p *progress) start(e activities.Event) {
 	m := &meter{started: time.Now(), lineAt: time.Now().Add(firstLine)}
-	p.running[stage] = m
-	if p.bars == nil {
-		p.say(stage, "started")
-		return
+	p.running[e.Key] = m
+	if p.bars != nil {
+		m.bar = p.bars.AddBar(barScale+1,
+			mpb.PrependDecorators(decor.Name(fmt.Sprintf("%-10s", printable(e.Name)))),
+			mpb.AppendDecorators(decor.Any(func(decor.Statistics) string { return m.status() })))
+	} else if !p.sweep {
+		p.say(e.Name, "started")
 	}
-	m.bar = p.bars.AddBar(barScale+1,
-		mpb.PrependDecorators(decor.Name(p.label(stage))),
-		mpb.AppendDecorators(decor.Any(func(decor.Statistics) string { return m.status() })))
 }
 
-func (p *progress) end(stage int) {
-	if m := p.running[stage]; m != nil && m.bar != nil {
+func (p *progress) finish(e activities.Event, m *meter) {
+	p.end(e.Key)
+	switch {
+	case m != nil && (!p.sweep || time.Since(m.started) > firstLine):
+		p.say(e.Name, "done in %s%s", brief(time.Since(m.started)), lossText(m.last.Loss))
+	case !p.sweep:
+		p.say(e.Name, "done")
+	}
+	if p.counted++; p.sweep && time.Now().After(p.countAt) {
+		p.countAt = time.Now().Add(2 * firstLine)
+		p.line(fmt.Sprintf("%d stages computed", p.counted))
+	}
+}
+
+func (p *progress) end(key string) {
+	if m := p.running[key]; m != nil && m.bar != nil {
 		m.bar.Abort(true)
 	}
-	delete(p.running, stage)
+	delete(p.running, key)
 }
 
 func (p *progress) close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for stage := range p.running {
-		p.end(stage)
+	for key := range p.running {
+		p.end(key)
 	}
 	if p.closed = true; p.bars != nil {
 		p.bars.Wait()
@@ -144,7 +157,7 @@ func (m *meter) status() string {
 	if e.Total == 0 {
 		return brief(time.Since(m.started))
 	}
-	text := fmt.Sprintf("%.0f/%d%s", e.Done, e.Total, lossText(e))
+	text := fmt.Sprintf("%.0f/%d%s", e.Done, e.Total, lossText(e.Loss))
 	if e.Done > m.from {
 		left := time.Since(m.since).Seconds() * max(0, float64(e.Total)-e.Done) / (e.Done - m.from)
 		text += ", " + brief(time.Duration(min(left, 9e9)*float64(time.Second))) + " left"
@@ -152,11 +165,11 @@ func (m *meter) status() string {
 	return text
 }
 
-func lossText(e activities.Event) string {
-	if !e.HasLoss {
+func lossText(loss *float64) string {
+	if loss == nil {
 		return ""
 	}
-	return fmt.Sprintf(", loss %.4g", e.Loss)
+	return fmt.Sprintf(", loss %.4g", *loss)
 }
 
 // brief shows a time in its two largest units.

@@ -1,46 +1,59 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
 	"runtime"
-	"slices"
+	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/ldfpg/ldfpg/activities"
+	"github.com/ldfpg/ldfpg/internal/device"
 	"github.com/ldfpg/ldfpg/internal/plan"
 	"github.com/ldfpg/ldfpg/internal/spec"
 	"github.com/ldfpg/ldfpg/internal/store"
 	"github.com/ldfpg/ldfpg/pipelines"
 	"github.com/ldfpg/ldfpg/step"
 	"github.com/ldfpg/ldfpg/workers"
-	"github.com/ldfpg/ldfpg/workflows"
 )
 
 type runOptions struct {
-	places
-	sets   []string
-	out    string
-	slots  int
-	device string
+	sets    []string
+	out     string
+	slots   int
+	device  string
+	detach  bool
+	silence time.Duration
 }
 
-func (o *runOptions) addFlags(cmd *cobra.Command, defaultOut string) {
-	o.places.addFlags(cmd)
-	addSetFlag(cmd, &o.sets)
+const clusterSlots = 64
+
+func (a *app) addExecutionFlags(cmd *cobra.Command, o *runOptions, defaultOut string) {
+	a.places.addFlags(cmd)
 	addDeviceFlag(cmd, &o.device)
-	cmd.Flags().StringVar(&o.out, "out", defaultOut, "`folder` for the results")
-	cmd.Flags().IntVar(&o.slots, "slots", max(2, runtime.GOMAXPROCS(0)), "stages that run at once")
+	cmd.Flags().StringVar(&o.out, "out", defaultOut, "`folder` for the results; of a sweep, its best trial's")
+	cmd.Flags().IntVar(&o.slots, "slots", 0, fmt.Sprintf("stages at once, which share the cores (default: one for each core and at least 2; %d on a cluster)", clusterSlots))
+	cmd.Flags().BoolVar(&o.detach, "detach", false, "start the run, print its ID, and return")
+	cmd.Flags().DurationVar(&o.silence, "worker-timeout", workers.UsualSilence, "how long a team's worker may go unheard before its stage goes to another")
+}
+
+func (a *app) addRunFlags(cmd *cobra.Command, o *runOptions, defaultOut string) {
+	a.addExecutionFlags(cmd, o, defaultOut)
+	addSetFlag(cmd, &o.sets)
 }
 
 func (a *app) runCommand() *cobra.Command {
 	var o runOptions
 	cmd := &cobra.Command{
 		Use:     "run SPEC",
-		Short:   "Run a YAML spec, computing only what the store lacks",
-		Example: "  ldfpg run spec.yaml --out results\n  ldfpg run spec.yaml --set '*.train_steps=200'",
+		Short:   "Run a YAML spec or scan, computing only what the store lacks",
+		Example: "  ldfpg run spec.yaml --out results\n  ldfpg run scan.yaml --set '*.train_steps=200' --slots 4 --detach",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			s, err := spec.Load(args[0], pipelines.Recipes)
@@ -50,90 +63,120 @@ func (a *app) runCommand() *cobra.Command {
 			return a.run(cmd.Context(), &o, s)
 		},
 	}
-	o.addFlags(cmd, "")
+	a.addRunFlags(cmd, &o, "")
 	return cmd
 }
 
-func (a *app) buildPlan(ctx context.Context, s *spec.Spec, sets []string) (*plan.Plan, error) {
+func (a *app) buildPlan(ctx context.Context, s *spec.Spec, sets []string, setting plan.Setting) (*plan.Plan, error) {
 	var errs []error
 	for _, text := range sets {
 		errs = append(errs, s.Set(text))
 	}
-	p, err := plan.Build(ctx, s, a.steps)
+	setting.Steps = a.steps
+	p, err := plan.Build(ctx, s, setting)
 	return p, errors.Join(append(errs, err)...)
 }
 
+// open prepares to execute. On a cluster the device is the workers' matter, and only cuda asks for a GPU.
+func (a *app) open(ctx context.Context, o *runOptions) (e *execution, closer func(), err error) {
+	if o.slots < 0 || o.silence < 2*time.Second {
+		return nil, nil, step.BadInput("--slots must be at least 1, and --worker-timeout at least 2s")
+	}
+	e = &execution{app: a, runOptions: o}
+	if e.store, err = a.openStore(); err != nil {
+		return nil, nil, err
+	}
+	if !a.temporal.Named() || o.device != device.Auto && o.device != device.CUDA {
+		if o.device, err = a.resolveDevice(o.device); err != nil {
+			return nil, nil, err
+		}
+	}
+	e.cluster, closer, err = a.dial(ctx)
+	return e, closer, err
+}
+
 func (a *app) run(ctx context.Context, o *runOptions, s *spec.Spec) error {
-	if o.slots < 1 {
-		return step.BadInput("--slots must be at least 1, not %d", o.slots)
-	}
-	p, err := a.buildPlan(ctx, s, o.sets)
+	e, closer, err := a.open(ctx, o)
 	if err != nil {
 		return err
 	}
-	out := &exporter{dir: o.out, plan: p, steps: a.steps, specFiles: s.Files}
-	if out.store, err = o.open(); err != nil {
+	defer closer()
+	if e.plan, err = a.buildPlan(ctx, s, o.sets, plan.Setting{Store: e.store, GPU: o.device == device.CUDA}); err != nil {
 		return err
 	}
-	if o.device, err = a.resolveDevice(o.device); err != nil {
-		return err
-	}
-	if err := out.check(); err != nil {
-		return err
-	}
-	before, err := p.In(out.store).Artifacts(ctx)
-	if err != nil {
-		return err
-	}
-	var failures []workflows.Failure
-	after := before
-	if slices.Contains(before, nil) {
-		if failures, err = a.compute(ctx, o, p, out.store, before); err != nil {
-			return err
+	e.record = store.Run{Name: e.plan.Name, Plan: e.plan.Digest()}
+	for _, path := range s.Files {
+		if path, err := filepath.Abs(path); err == nil {
+			e.record.Specs = append(e.record.Specs, path)
 		}
-		if after, err = p.In(out.store).Artifacts(ctx); err != nil {
-			return err
-		}
-	} else {
-		fmt.Fprintf(a.stderr, "All %d stages are in the store; nothing to compute.\n", len(before))
 	}
-	err = failureError(p, failures)
-	if step.IsBadInput(err) {
-		return err
-	}
-	result := newRunResult(p, out.store, before, after, failures)
-	if err == nil {
-		result.Files, err = out.export(ctx, p.Trials[0], after)
-	}
-	return errors.Join(err, a.print(result, result.text))
+	return e.execute(ctx)
 }
 
-func (a *app) compute(ctx context.Context, o *runOptions, p *plan.Plan, s *store.Store, known []*store.Manifest) ([]workflows.Failure, error) {
-	labels := make([]string, len(p.Stages))
-	display := newProgress(a.stderr, labels)
-	defer display.close()
-	for i, stage := range p.Stages {
-		if labels[i] = stage.Label; known[i] != nil {
-			display.say(i, "cached")
-		}
+var notInID = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
+
+// claim makes the run this user's. The same plan from the same home is the same run; anyone else's is another,
+// so that cancelling one leaves the other.
+func (e *execution) claim() (err error) {
+	r := &e.record
+	if r.Machine, err = os.Hostname(); err != nil {
+		return err
 	}
-	local := workers.Local{
-		Home: o.home, Slots: o.slots,
-		Activities: &activities.Activities{Store: s, Steps: a.steps, Device: o.device, Observe: display.observe},
-		Waiting:    func() { display.line("Another ldfpg is running the same stages; waiting for it.") },
+	usual := max(2, runtime.GOMAXPROCS(0))
+	if r.Home, r.Cluster = e.home, ""; e.cluster != nil {
+		usual, r.Cluster = clusterSlots, e.cluster.Address
 	}
-	return local.Run(ctx, p)
+	if r.Slots = cmp.Or(e.slots, r.Slots, usual); e.out != "" {
+		r.Out, err = filepath.Abs(e.out)
+	}
+	if r.ID == "" {
+		name := strings.Trim(notInID.ReplaceAllString(r.Name, "-"), "-")
+		r.ID = cmp.Or(name[:min(len(name), 40)], "run") + "-" + store.Digest(fmt.Append(nil, r.Plan, r.Machine, r.Home, r.Cluster, e.store.Location))[:8]
+	}
+	return err
 }
 
-// failureError is bad input if any failure was.
-func failureError(p *plan.Plan, failures []workflows.Failure) error {
-	var errs []error
-	for _, f := range failures {
-		if f.BadInput {
-			errs = append(errs, step.BadInput("%s", f.Message))
-		} else {
-			errs = append(errs, fmt.Errorf("%s failed: %s", p.Stages[f.Stage].Label, f.Message))
-		}
+func (a *app) resumeCommand() *cobra.Command {
+	var o runOptions
+	cmd := &cobra.Command{
+		Use:     "resume RUN",
+		Short:   "Go on with a run, trying its failed stages again; or follow one that is under way",
+		Example: "  ldfpg resume denoiser-scan",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ctx := cmd.Context()
+			e, closer, err := a.open(ctx, &o)
+			if err != nil {
+				return err
+			}
+			defer closer()
+			if e.record, e.plan, err = plan.LoadRun(ctx, e.store, args[0]); err != nil {
+				return err
+			}
+			if err := e.checkResumable(); err != nil {
+				return err
+			}
+			return e.execute(ctx)
+		},
 	}
-	return errors.Join(errs...)
+	a.addExecutionFlags(cmd, &o, "")
+	return cmd
+}
+
+// checkResumable makes someone else's run a new one of this user's, so that its paths are never written to.
+func (e *execution) checkResumable() error {
+	r := &e.record
+	if r.Cluster != "" && e.cluster == nil {
+		return errNeedsCluster(*r)
+	}
+	if machine, _ := os.Hostname(); r.Machine == machine && r.Home == e.home && (r.Cluster == "") == (e.cluster == nil) {
+		e.out = cmp.Or(e.out, r.Out)
+		return nil
+	}
+	r.ID, r.Out = "", ""
+	return nil
+}
+
+func errNeedsCluster(r store.Run) error {
+	return step.BadInput("%s is a run of the cluster at %s; set TEMPORAL_ADDRESS", r.ID, printable(r.Cluster))
 }

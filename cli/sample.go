@@ -6,6 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -35,7 +38,7 @@ func (a *app) sampleCommand() *cobra.Command {
 	var o sampling
 	cmd := &cobra.Command{
 		Use:   "sample MODEL -n N --out FILE",
-		Short: "Generate structures from a model file; needs no server and no store",
+		Short: "Generate structures from a model file, which needs no server and no store, or from a named artifact",
 		Example: "  ldfpg sample results/model.safetensors -n 10000 --seed 2 --out more.xtc --out-top more.pdb\n" +
 			"  ldfpg sample results/model.safetensors -n 200 --variable 'distance: [1, 20]' --min 14 --out open.pdb",
 		Args: cobra.ExactArgs(1),
@@ -54,6 +57,7 @@ func (a *app) sampleCommand() *cobra.Command {
 	flags.Float64Var(&o.filter.High, "max", math.Inf(1), "the highest value to keep")
 	flags.IntVar(&o.filter.MaxDraws, "max-draws", 0, "give up after this many draws (default 1000 for each structure)")
 	addDeviceFlag(cmd, &o.Device)
+	a.addStoreFlags(cmd)
 	require(cmd, "out")
 	return cmd
 }
@@ -97,9 +101,9 @@ func (a *app) sample(ctx context.Context, o *sampling) (err error) {
 	if o.Device, err = a.resolveDevice(o.Device); err != nil {
 		return err
 	}
-	bundle, err := train.Load(o.Model)
+	bundle, err := a.loadModel(ctx, o.Model)
 	if err != nil {
-		return step.BadInput("%w; name the model.safetensors that fit leaves", err)
+		return err
 	}
 	generator, err := model.NewGenerator(o.Device, bundle)
 	if err != nil {
@@ -139,12 +143,37 @@ func (a *app) sample(ctx context.Context, o *sampling) (err error) {
 	})
 }
 
+// loadModel reads a file or, if there is none of that name, the model in a stored artifact.
+func (a *app) loadModel(ctx context.Context, name string) (*train.Weights, error) {
+	const file = "model.safetensors"
+	if _, err := os.Stat(name); err != nil && !strings.ContainsRune(name, '/') && !strings.HasSuffix(name, ".safetensors") {
+		s, m, err := a.findArtifact(ctx, name)
+		if err != nil {
+			return nil, fmt.Errorf("there is no file %s, and %w", name, err)
+		}
+		if !m.Has(file) {
+			return nil, step.BadInput("%s is an artifact of %s, which has no %s; name that of a sample step", name, m.Step, file)
+		}
+		local, err := s.Fetch(ctx, m, file)
+		if err != nil {
+			return nil, err
+		}
+		defer local.Close()
+		name = filepath.Join(local.Dir, file)
+	}
+	bundle, err := train.Load(name)
+	if err != nil {
+		return nil, step.BadInput("%w; name the %s that fit leaves", err, file)
+	}
+	return bundle, nil
+}
+
 func (a *app) generate(ctx context.Context, o *sampling, generator *model.Generator, out *md.Writer) error {
-	display := newProgress(a.stderr, []string{"sample"})
+	display := newProgress(a.stderr, false)
 	defer display.close()
-	display.observe(activities.Event{Kind: activities.Started})
+	display.observe(activities.Event{Kind: activities.Started, Name: "sample"})
 	show := func(done float64) {
-		display.observe(activities.Event{Kind: activities.Advanced, Done: done, Total: o.Samples})
+		display.observe(activities.Event{Kind: activities.Advanced, Name: "sample", Done: done, Total: o.Samples})
 	}
 	if o.Variable == "" {
 		generator.Progress = show

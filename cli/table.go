@@ -18,14 +18,24 @@ func newTable(out io.Writer) *table { return &table{tabwriter.NewWriter(out, 0, 
 func (t *table) row(cells ...any) {
 	texts := make([]string, len(cells))
 	for i, cell := range cells {
-		texts[i] = printable(fmt.Sprint(cell))
+		texts[i] = fmt.Sprint(cell)
 	}
-	fmt.Fprintln(t, strings.Join(texts, "\t"))
+	t.texts(texts)
+}
+
+func (t *table) texts(cells []string) {
+	for i, cell := range cells {
+		cells[i] = printable(cell)
+	}
+	fmt.Fprintln(t, strings.Join(cells, "\t"))
 }
 
 // printable keeps a name from a user's file from steering the terminal.
 func printable(text string) string {
 	return strings.Map(func(r rune) rune {
+		if unicode.IsSpace(r) {
+			return ' '
+		}
 		if unicode.IsControl(r) {
 			return unicode.ReplacementChar
 		}

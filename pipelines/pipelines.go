@@ -1,9 +1,9 @@
-// Package pipelines embeds the built-in recipes.
+// Package pipelines embeds the built-in recipes and the paper's scans.
 package pipelines
 
 import "embed"
 
-// Recipes holds one YAML spec for each recipe.
+// Recipes holds one YAML spec for each recipe, and the scans under scans/.
 //
-//go:embed *.yaml
+//go:embed *.yaml scans
 var Recipes embed.FS

@@ -3,6 +3,7 @@ package step
 import (
 	"context"
 	"encoding/json"
+	"io"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -22,13 +23,23 @@ type Job struct {
 	Out string
 	// Log reaches the user from level Warn up.
 	Log *slog.Logger
+	// Output takes a subprocess's output into the same log.
+	Output io.Writer
+	// Work is an empty folder for files that are no part of the result.
+	Work string
+	// Cores is this job's share of the worker's.
+	Cores int
 }
 
 // Host is what the worker does for a job. Its methods are safe for concurrent use.
 type Host interface {
 	// Device returns "cpu" or "cuda".
 	Device() string
-	// LoadCheckpoint returns the highest whole checkpoint that any attempt at this stage saved, or nil.
+	// Share is how much of its length a resumable step is to do: 1, unless a sweep wants an early look.
+	// The step then saves a checkpoint, and writes its result as it stands.
+	Share() float64
+	// LoadCheckpoint returns the highest whole checkpoint that any attempt at this stage saved, or
+	// else the last one of its init_from, or nil.
 	LoadCheckpoint(ctx context.Context) ([]byte, error)
 	// SaveCheckpoint stores a checkpoint durably, and drops older ones.
 	SaveCheckpoint(ctx context.Context, step int, data []byte) error

@@ -11,7 +11,10 @@ import (
 // File is a parameter that names one of the user's files. Its content, not its path, is part of the key.
 // A parameter of type []File also takes patterns.
 type File struct {
-	Path   string `json:"path,omitempty"`
+	// Path is where a step can read it.
+	Path string `json:"path,omitempty"`
+	// Name is its path from the spec's folder or, if it lies outside, the last part of its path.
+	Name   string `json:"name,omitempty"`
 	SHA256 string `json:"sha256,omitempty"`
 }
 

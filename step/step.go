@@ -10,6 +10,7 @@
 //	oneof:"a b"        the values that a string may have
 //	replaces:"other"   setting it clears the other parameter, so that the one set last counts
 //	key:"-"            it cannot change the result, and stays out of the stage's key
+//	key:"names"        the names of its files are part of the key, besides their content
 //	param:"-"          the field is not a parameter
 //
 // Embedded structs add their fields. Two methods, if the struct has them, refuse a stage while planning:
@@ -19,6 +20,7 @@
 package step
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -48,6 +50,11 @@ type Info struct {
 	Makes []string
 	// Accelerated steps run on the worker's device; all others on the CPU.
 	Accelerated bool
+	// Resumable steps save checkpoints and honour [Host.Share], so a sweep can stop them early and
+	// init_from can continue them.
+	Resumable bool
+	// RunsCommands marks a step that runs what the spec says. A team's worker takes it only if told to.
+	RunsCommands bool
 }
 
 // Step is a defined step.
@@ -65,35 +72,57 @@ type Step struct {
 // run fills job.Out. It may be called again after a failure or a crash, with an empty folder, and should
 // return soon after ctx ends. Its errors are retried unless they come from [BadInput] or [Permanent].
 func Define[P any](info Info, defaults P, run func(ctx context.Context, job *Job, params P) error) *Step {
-	text, err := json.Marshal(defaults)
+	params := ParamsOf(reflect.TypeFor[P]())
+	text, err := encodeDefaults(defaults, params)
 	if err != nil {
 		panic(fmt.Sprintf("step %s: its parameters are not JSON: %v", info.Name, err))
 	}
 	return &Step{
-		Info: info, Params: ParamsOf(reflect.TypeFor[P]()), defaults: text,
+		Info: info, Params: params, defaults: text,
 		decode: func(params []byte) (any, error) {
-			var p P
-			return &p, json.Unmarshal(params, &p)
+			p := new(P)
+			for _, layer := range [][]byte{text, params} { // a spec that has not seen this step leaves its defaults out
+				decoder := json.NewDecoder(bytes.NewReader(layer))
+				decoder.UseNumber()
+				decoder.DisallowUnknownFields()
+				if err := decoder.Decode(p); err != nil {
+					return nil, BadInput("the parameters of %s: %w", info.Name, err)
+				}
+			}
+			if checked, ok := any(p).(interface{ Check() error }); ok {
+				if err := checked.Check(); err != nil {
+					return nil, BadInput("%w", err)
+				}
+			}
+			return p, nil
 		},
 		run: func(ctx context.Context, job *Job, params any) error { return run(ctx, job, *params.(*P)) },
 	}
 }
 
-// Defaults returns the default parameters as a JSON object.
-func (s *Step) Defaults() json.RawMessage { return s.defaults }
-
-// Resolve checks a whole set of parameters, and returns them in their one canonical form.
-func (s *Step) Resolve(params []byte) (json.RawMessage, error) {
-	p, err := s.decode(params)
+func encodeDefaults(defaults any, params []Param) ([]byte, error) {
+	var fields map[string]json.RawMessage
+	text, err := json.Marshal(defaults)
+	if err == nil {
+		err = json.Unmarshal(text, &fields)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if checked, ok := p.(interface{ Check() error }); ok {
-		if err := checked.Check(); err != nil {
-			return nil, err
-		}
+	maps.DeleteFunc(fields, func(name string, _ json.RawMessage) bool { return FindParam(params, name) == nil })
+	return json.Marshal(fields)
+}
+
+// Defaults returns the default parameters as a JSON object.
+func (s *Step) Defaults() json.RawMessage { return s.defaults }
+
+// Default returns one of them, or nil if it has none.
+func (s *Step) Default(name string) json.RawMessage {
+	var all map[string]json.RawMessage
+	if p := FindParam(s.Params, name); json.Unmarshal(s.defaults, &all) != nil || p == nil || p.Required() || string(all[name]) == "null" {
+		return nil
 	}
-	return json.Marshal(p)
+	return all[name]
 }
 
 // Planned is a stage as the stages after it see it while planning.
@@ -105,8 +134,8 @@ type Planned struct {
 	Inputs map[string]*Planned
 }
 
-// CheckInputs refuses inputs that do not suit resolved parameters.
-func (s *Step) CheckInputs(params []byte, inputs map[string]*Planned) error {
+// Check refuses parameters that do not suit each other or the inputs.
+func (s *Step) Check(params []byte, inputs map[string]*Planned) error {
 	p, err := s.decode(params)
 	if checked, ok := p.(interface {
 		CheckInputs(map[string]*Planned) error
@@ -120,7 +149,7 @@ func (s *Step) CheckInputs(params []byte, inputs map[string]*Planned) error {
 func (s *Step) Run(ctx context.Context, job *Job, params []byte) error {
 	p, err := s.decode(params)
 	if err != nil {
-		return Permanent(err)
+		return err
 	}
 	return s.run(ctx, job, p)
 }

@@ -68,12 +68,13 @@ func (l *loop) keepSnapshot(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	l.Kept = append(l.Kept, l.Step)
 	return l.host.Keep(context.WithoutCancel(ctx), l.Step, data)
 }
 
 func (l *loop) recallSnapshots(ctx context.Context) ([]*Weights, error) {
-	snapshots := make([]*Weights, len(l.snapshots))
-	for i, step := range l.snapshots {
+	snapshots := make([]*Weights, len(l.Kept))
+	for i, step := range l.Kept {
 		data, err := l.host.Recall(ctx, step)
 		if err == nil {
 			snapshots[i], err = Decode(data)
@@ -94,14 +95,24 @@ func (l *loop) resume(ctx context.Context) error {
 	if err == nil {
 		err = saved.Note(stateNote, &l.state)
 	}
+	if err == nil && l.Step > l.Steps {
+		err = fmt.Errorf("it is at step %d, past this training's %d; the length counts the steps already taken, so raise it", l.Step, l.Steps)
+	}
 	if err == nil {
 		err = l.restore(saved)
 	}
 	if err != nil {
-		return fmt.Errorf("the checkpoint cannot be resumed: %w", err)
+		return mismatch{fmt.Errorf("the checkpoint cannot be resumed: %w", err)}
+	}
+	if l.Length != l.Steps { // it is a shorter training's, whose snapshots are gone
+		l.Length, l.Kept = l.Steps, nil
 	}
 	return nil
 }
+
+type mismatch struct{ error }
+
+func (mismatch) Permanent() bool { return true }
 
 // restore builds the model, and takes the saved values only if they are exactly the model's.
 func (l *loop) restore(saved *Weights) error {

@@ -41,6 +41,8 @@ type Task struct {
 // Host is the surroundings of a training. A *step.Job is one.
 type Host interface {
 	Device() string
+	// Share is the part of the training to do now, up to 1.
+	Share() float64
 	// LoadCheckpoint returns the newest whole checkpoint, or nil if there is none.
 	LoadCheckpoint(ctx context.Context) ([]byte, error)
 	SaveCheckpoint(ctx context.Context, step int, data []byte) error
@@ -81,6 +83,8 @@ func (e *DivergedError) Permanent() bool { return true }
 // state is what a checkpoint holds besides tensors.
 type state struct {
 	Step    int     `json:"step"`
+	Length  int     `json:"length"` // of the training that saved it
+	Kept    []int   `json:"snapshots,omitempty"`
 	LossSum float64 `json:"loss_sum"` // since the curve's last point
 	Curve   []Point `json:"curve"`
 }
@@ -94,6 +98,7 @@ type loop struct {
 	optimiser       adam
 	learn, evaluate *Program
 	snapshots       []int
+	stop            int // the last step to take now
 }
 
 // Run trains to the end, from the host's last checkpoint if there is one. When ctx ends it saves a
@@ -109,6 +114,11 @@ func Run(ctx context.Context, host Host, options Options, task Task) (*Result, e
 	}
 	if err := l.run(ctx); err != nil {
 		return nil, err
+	}
+	if l.lastPoint() != l.Step { // an early stop, after the last checkpoint so that it leaves no trace there
+		if err := l.addPoint(); err != nil {
+			return nil, err
+		}
 	}
 	result := &Result{Curve: l.Curve}
 	if result.Weights, err = l.trained(); err != nil {
@@ -149,6 +159,8 @@ func newLoop(host Host, options Options, task Task) (*loop, error) {
 		Task: task, schedule: newSchedule(options, task.Train), host: host, model: m,
 		optimiser: adam{options.Beta2, options.WeightDecay},
 	}
+	l.Length = l.Steps
+	l.stop = min(l.Steps, int(max(1, math.Ceil(host.Share()*float64(l.Steps)-1e-6))))
 	if task.Snapshots != nil {
 		l.snapshots = task.Snapshots(l.Steps, l.perEpoch)
 	}
@@ -178,7 +190,7 @@ func (l *loop) prefetch() (batches <-chan prepared, stop func()) {
 	out, done, first := make(chan prepared, 2), make(chan struct{}), l.Step
 	go func() {
 		defer close(out)
-		for step := first; step < l.Steps; step++ {
+		for step := first; step < l.stop; step++ {
 			inputs, err := l.inputs(step)
 			select {
 			case out <- prepared{inputs, err}:
@@ -229,22 +241,27 @@ func (l *loop) step(inputs []*tensors.Tensor) error {
 		return err
 	}
 	l.LossSum += loss
-	last := 0
-	if len(l.Curve) > 0 {
-		last = l.Curve[len(l.Curve)-1].Step
-	}
-	mean := l.LossSum / float64(l.Step-last)
-	l.host.Training(l.Step, l.Steps, mean)
-
+	l.host.Training(l.Step, l.stop, l.meanLoss())
 	// A curve has between 10 and 200 points, whatever the length.
 	if interval := max(1, l.Steps/200, min(100, l.Steps/10)); l.Step%interval == 0 || l.Step == l.Steps {
-		heldOut, err := l.heldOutLoss()
-		if err != nil {
-			return err
-		}
-		l.Curve, l.LossSum = append(l.Curve, Point{l.Step, mean, heldOut}), 0
+		return l.addPoint()
 	}
 	return nil
+}
+
+func (l *loop) lastPoint() int {
+	if len(l.Curve) == 0 {
+		return 0
+	}
+	return l.Curve[len(l.Curve)-1].Step
+}
+
+func (l *loop) meanLoss() float64 { return l.LossSum / float64(l.Step-l.lastPoint()) }
+
+func (l *loop) addPoint() error {
+	heldOut, err := l.heldOutLoss()
+	l.Curve, l.LossSum = append(l.Curve, Point{l.Step, l.meanLoss(), heldOut}), 0
+	return err
 }
 
 // heldOutLoss takes the same rows and the same noise each time, so that its changes are the model's.

@@ -99,10 +99,14 @@ func TestTrainingLearnsAndResumesBitForBit(t *testing.T) {
 		Equal(t, "interrupted", errors.Is(err, context.Canceled), true)
 		Equal(t, "last checkpoint", host.Saved[len(host.Saved)-1], stop)
 	}
+	host.OnStep, host.Undone = nil, 0.25
+	early := Must(Run(t.Context(), host, options, line("offset")))(t)
+	Equal(t, "step of an early look", early.Curve[len(early.Curve)-1].Step, 300)
+	host.Undone = 0
 	steps := 0
 	host.OnStep = func(int) { steps++ }
 	resumed := Must(Run(t.Context(), host, options, line("offset")))(t)
-	Equal(t, "steps after resuming", steps, 400-233)
+	Equal(t, "steps after resuming", steps, 100)
 	Equal(t, "curve", resumed.Curve, whole.Curve)
 	Equal(t, "weights", Must(resumed.Weights.Encode())(t), Must(whole.Weights.Encode())(t))
 	Equal(t, "the snapshot from before the breaks", Must(resumed.Snapshots[0].Encode())(t), Must(whole.Snapshots[0].Encode())(t))

@@ -1,22 +1,17 @@
-// Package workers sets up Temporal workers, and runs a plan on one inside this process.
 package workers
 
 import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"log/slog"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/gofrs/flock"
 	"go.temporal.io/api/enums/v1"
-	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/client"
-	"go.temporal.io/sdk/log"
-	"go.temporal.io/sdk/worker"
-	"go.temporal.io/sdk/workflow"
 
 	"github.com/ldfpg/ldfpg/activities"
 	"github.com/ldfpg/ldfpg/internal/plan"
@@ -26,102 +21,140 @@ import (
 	"github.com/ldfpg/ldfpg/workflows"
 )
 
-// stopTimeout is how long a stopping worker waits for its stages' last checkpoints.
-const stopTimeout = 8 * time.Second
+// ErrCancelled is what a run ends with when another command cancels it.
+var ErrCancelled = errors.New("the run was cancelled")
 
-// Local runs plans in this process, through the embedded server of a home folder.
+// Local is a run that belongs to one process, which serves it through the embedded server of its home.
 //
-// A run gets a queue and a worker of its own, so it never meets another's store, credentials or plugins.
-type Local struct {
-	Home  string
-	Slots int // stages at once
-	// Activities runs the stages. Its scratch folder is set here.
-	Activities *activities.Activities
-	// Waiting is called if another process is running the same plan.
-	Waiting func()
+// It has a queue and a worker of its own, so it never meets another run's store, credentials or plugins.
+type Local struct{ store.Run }
+
+// Path returns the path of one of the run's files in its home.
+func (l Local) Path(suffix string) string { return filepath.Join(l.Home, "runs", l.ID+suffix) }
+
+// Prepare makes the folder for those files.
+func (l Local) Prepare() error {
+	if err := errors.Join(os.MkdirAll(l.Home, 0o777), os.MkdirAll(filepath.Dir(l.Path("")), 0o700)); err != nil {
+		return step.BadInput("the home %s cannot be written; set LDFPG_HOME to a folder that can", l.Home)
+	}
+	return nil
 }
 
-// Run computes the stages that the store lacks, and returns those that failed. When ctx ends, trainings
-// save a checkpoint and it returns the context's error.
-func (l *Local) Run(ctx context.Context, p *plan.Plan) (failures []workflows.Failure, err error) {
-	id := p.ID() + "-" + store.Digest([]byte(l.Activities.Store.Location))[:8]
-	release, err := l.own(ctx, id)
+// Alive reports whether a process owns the run, and whether this machine can tell.
+func (l Local) Alive() (alive, known bool) {
+	lock := flock.New(l.Path(".lock"), flock.SetFlag(os.O_RDONLY))
+	defer lock.Close()
+	free, err := lock.TryRLock()
+	machine, _ := os.Hostname() // without it, nothing is known
+	return err == nil && !free, machine == l.Machine && (err == nil || errors.Is(err, fs.ErrNotExist))
+}
+
+// Cancel asks the owner to stop, and waits until it has.
+func (l Local) Cancel(ctx context.Context) error {
+	if alive, _ := l.Alive(); !alive {
+		return nil
+	}
+	err := os.WriteFile(l.Path(".cancel"), nil, 0o600)
+	for alive := true; alive && err == nil; alive, _ = l.Alive() {
+		time.Sleep(20 * time.Millisecond)
+		err = ctx.Err()
+	}
+	return err
+}
+
+// Execute computes the stages that the store lacks. When ctx ends, trainings save a checkpoint and it
+// returns the context's error. It calls waiting if another process owns the run, and goes on when that one ends.
+func (l Local) Execute(ctx context.Context, p *plan.Plan, config activities.Config, waiting func()) (err error) {
+	release, err := l.own(ctx, waiting)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer func() { err = errors.Join(err, release()) }()
-
-	artifacts, err := p.In(l.Activities.Store).Artifacts(ctx)
-	if err != nil {
-		return nil, err
-	}
-	digest, err := l.Activities.Store.SavePlan(ctx, p)
-	if err != nil {
-		return nil, step.BadInput("the store %s cannot be written (%v); set LDFPG_STORE to a folder that can", l.Activities.Store.Location, err)
-	}
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	connection, err := embedded.Connect(ctx, filepath.Join(l.Home, "server"), log.NewStructuredLogger(slog.New(slog.DiscardHandler)), abort)
+	connection, err := embedded.Connect(ctx, filepath.Join(l.Home, "server"), quiet, abort)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer func() { err = errors.Join(err, connection.Close()) }()
-	return l.execute(ctx, connection.Client, id, workflows.NewRequest(digest, p, func(stage int) bool { return artifacts[stage] != nil }))
+	if err := Record(ctx, config.Store, l.Run, p, (*plan.Template).Foreign); err != nil {
+		return err
+	}
+	go l.watchForCancel(ctx, abort)
+	config.Slots, config.Work, config.Lock, config.AllowCommands = l.Slots, l.Path(""), l.Path(".lock"), true
+	if err = l.drive(ctx, connection.Client, p, config); err != nil {
+		state := store.Interrupted
+		if errors.Is(err, ErrCancelled) {
+			state = store.Cancelled
+		}
+		parting, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+		defer cancel()
+		_ = config.Store.EndRun(parting, l.ID, state) // a free lock says as much
+	}
+	return err
+}
+
+// CheckEmbedded hosts or joins a home's server, and leaves it again.
+func CheckEmbedded(ctx context.Context, home string) error {
+	connection, err := embedded.Connect(ctx, filepath.Join(home, "server"), quiet, func(error) {})
+	if err != nil {
+		return err
+	}
+	return connection.Close()
 }
 
 // own takes the run's lock, which the system frees when its holder dies, and clears what a dead owner left.
-func (l *Local) own(ctx context.Context, id string) (release func() error, err error) {
-	runs := filepath.Join(l.Home, "runs")
-	if err := errors.Join(os.MkdirAll(l.Home, 0o777), os.MkdirAll(runs, 0o700)); err != nil {
-		return nil, step.BadInput("the home %s cannot be written; set LDFPG_HOME to a folder that can", l.Home)
-	}
-	lock := flock.New(filepath.Join(runs, id+".lock"))
-	free, err := lock.TryLock()
-	if err == nil && !free {
-		l.Waiting()
-		_, err = lock.TryLockContext(ctx, 100*time.Millisecond)
-	}
-	if err != nil {
+func (l Local) own(ctx context.Context, waiting func()) (release func() error, err error) {
+	if err := l.Prepare(); err != nil {
 		return nil, err
 	}
-	scratch := filepath.Join(runs, id)
-	l.Activities.Scratch = scratch
-	release = func() error { return errors.Join(os.RemoveAll(scratch), lock.Unlock()) }
-	if err := errors.Join(os.RemoveAll(scratch), os.Mkdir(scratch, 0o700)); err != nil {
+	lock := flock.New(l.Path(".lock"))
+	if alive, _ := l.Alive(); alive {
+		waiting()
+	}
+	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
+		return nil, err
+	}
+	tidy := func() error { return errors.Join(os.RemoveAll(l.Path("")), os.RemoveAll(l.Path(".cancel"))) }
+	release = func() error { return errors.Join(tidy(), lock.Unlock()) }
+	if err := errors.Join(tidy(), os.Mkdir(l.Path(""), 0o700)); err != nil {
 		return nil, errors.Join(err, release())
 	}
 	return release, nil
 }
 
-func (l *Local) execute(ctx context.Context, c client.Client, id string, request workflows.Request) ([]workflows.Failure, error) {
-	queue := "local-" + rand.Text()
-	stages, stopStages := context.WithCancel(ctx)
-	defer stopStages()
-	w := worker.New(c, queue, worker.Options{
-		MaxConcurrentActivityExecutionSize: l.Slots, MaxHeartbeatThrottleInterval: 2 * time.Second,
-		BackgroundActivityContext: stages, WorkerStopTimeout: stopTimeout,
-		WorkflowPanicPolicy: worker.FailWorkflow, DeadlockDetectionTimeout: time.Minute, // trainings can starve it of the CPU
-	})
-	w.RegisterWorkflowWithOptions(workflows.Run, workflow.RegisterOptions{Name: workflows.RunName})
-	w.RegisterActivityWithOptions(l.Activities.RunStage, activity.RegisterOptions{Name: activities.RunStageName})
-	if err := w.Start(); err != nil {
-		return nil, err
+// watchForCancel ends with ctx.
+func (l Local) watchForCancel(ctx context.Context, abort context.CancelCauseFunc) {
+	for ctx.Err() == nil {
+		if _, err := os.Stat(l.Path(".cancel")); err == nil {
+			abort(ErrCancelled)
+		}
+		time.Sleep(100 * time.Millisecond)
 	}
-	defer w.Stop()
+}
 
+func (l Local) drive(ctx context.Context, c client.Client, p *plan.Plan, config activities.Config) error {
+	queue := "local-" + rand.Text()
+	stop, err := serve(ctx, c, config, queue, queue)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	// Stages wait in the queue for a slot, unless each should be chosen in the light of the latest results.
+	request := workflows.Request{Window: max(32, 8*l.Slots), Own: queue, Silence: UsualSilence}
+	if p.Adaptive() {
+		request.Window = l.Slots
+	}
 	// Holding the run's lock proves that any workflow of this name has lost its owner.
-	run, err := c.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
-		ID: id, TaskQueue: queue, WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_TERMINATE_EXISTING,
-	}, workflows.RunName, request)
-	var failures []workflows.Failure
+	run, err := start(ctx, c, l.Run, queue, enums.WORKFLOW_ID_CONFLICT_POLICY_TERMINATE_EXISTING, request)
 	if err == nil {
-		err = run.Get(ctx, &failures)
+		err = await(ctx, c, run.GetID())
 	}
 	if ctx.Err() != nil {
 		parting, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 		defer cancel()
-		_ = c.TerminateWorkflow(parting, id, "", "interrupted") // else the next owner does
-		return nil, context.Cause(ctx)
+		_ = c.TerminateWorkflow(parting, l.ID, "", "interrupted") // else the next owner does
+		return context.Cause(ctx)
 	}
-	return failures, err
+	return err
 }

@@ -1,122 +1,114 @@
-// Package workflows is the deterministic Temporal code that walks a plan's graph.
+// Package workflows is the deterministic Temporal code that drives a run: it keeps a bounded window of
+// stages under way, and retries them.
 package workflows
 
 import (
-	"errors"
-	"maps"
 	"slices"
 	"time"
 
-	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/ldfpg/ldfpg/activities"
-	"github.com/ldfpg/ldfpg/internal/plan"
+	"github.com/ldfpg/ldfpg/internal/store"
 )
 
 // RunName is the name under which Run is registered.
 const RunName = "Run"
 
-// Request is the part of a plan that scheduling needs.
+// MaxWindow is far under Temporal's limit of 2,000 pending activities.
+const MaxWindow = 512
+
+// historyLength is when a workflow stops starting stages, and continues as a new one once they have
+// ended. Temporal's limit is 51,200 events.
+const historyLength = 10_000
+
+// Request is all the state that a run has in Temporal. The rest is in the store.
 type Request struct {
-	Plan  string `json:"plan"` // its digest in the store
-	Nodes []Node `json:"nodes"`
+	activities.Epoch
+	// Window is the most stages under way at once.
+	Window int `json:"window"`
+	// Own, if set, is the task queue that stands for the CPU's and the GPU's.
+	Own string `json:"own,omitempty"`
+	// Silence is how long a worker may go unheard before its stage goes to another.
+	Silence  time.Duration `json:"silence"`
+	Failures int           `json:"failures,omitempty"`
 }
 
-// Node is a stage to compute.
-type Node struct {
-	Stage   int           `json:"stage"`
-	Needs   []int         `json:"needs,omitempty"`
-	Retries int           `json:"retries,omitempty"`
-	Timeout time.Duration `json:"timeout,omitempty"`
+type run struct {
+	Request
+	running []string
+	failed  []store.Failure // not yet recorded
+	ended   int             // stages since the last question
 }
 
-// NewRequest asks for the stages of a stored plan that are not done.
-func NewRequest(digest string, p *plan.Plan, done func(stage int) bool) Request {
-	r := Request{Plan: digest}
-	for i, stage := range p.Stages {
-		if !done(i) {
-			needs := slices.DeleteFunc(slices.Sorted(maps.Values(stage.Inputs)), done)
-			r.Nodes = append(r.Nodes, Node{i, needs, stage.Retries, stage.Timeout})
+// Run computes a plan's stages, each as soon as its inputs are there. A failure stops only what depends on it.
+func Run(ctx workflow.Context, request Request) error {
+	r := &run{Request: request}
+	ending, err := r.drive(ctx)
+	if err == nil && ending == "" {
+		return workflow.NewContinueAsNewError(ctx, RunName, r.Request)
+	}
+	cleanup, _ := workflow.NewDisconnectedContext(ctx)
+	if ctx.Err() != nil {
+		ending, err = store.Cancelled, ctx.Err()
+		_ = workflow.Await(cleanup, func() bool { return len(r.running) == 0 }) // that context never ends
+	}
+	if ending != "" {
+		if err := inStore(cleanup, activities.EndName, r.Run, ending).Get(cleanup, nil); err != nil {
+			return err
 		}
 	}
-	return r
+	return err
 }
 
-// Failure is a stage that could not be computed.
-type Failure struct {
-	Stage    int    `json:"stage"`
-	Message  string `json:"message"`
-	BadInput bool   `json:"bad_input,omitempty"`
+// inStore runs a short activity in the workflow's own worker, where it needs no slot, and waits out an outage.
+func inStore(ctx workflow.Context, name string, args ...any) workflow.Future {
+	return workflow.ExecuteLocalActivity(workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{
+		StartToCloseTimeout: 20 * time.Minute, ScheduleToCloseTimeout: forever,
+		RetryPolicy: &temporal.RetryPolicy{InitialInterval: time.Second, MaximumInterval: time.Minute, MaximumAttempts: 1000},
+	}), name, args...)
 }
 
-// Run computes each stage as soon as its inputs are there. A failure stops only what depends on it.
-func Run(ctx workflow.Context, r Request) ([]Failure, error) {
-	var failures []Failure
-	succeeded := map[int]bool{} // has an entry once a stage has ended
-	all := workflow.NewWaitGroup(ctx)
-	for _, node := range r.Nodes {
-		all.Go(ctx, func(ctx workflow.Context) {
-			ok := true
-			for _, need := range node.Needs {
-				ok = ok && workflow.Await(ctx, func() bool { _, ended := succeeded[need]; return ended }) == nil && succeeded[need]
+// drive returns how the run ended, or nothing if it is to continue as new.
+func (r *run) drive(ctx workflow.Context) (ending string, err error) {
+	for {
+		draining := workflow.GetInfo(ctx).GetCurrentHistoryLength() > historyLength
+		request := activities.AdvanceRequest{Epoch: r.Epoch, Running: slices.Clone(r.running), Failed: r.failed, Failures: r.Failures}
+		if !draining {
+			request.Room = r.Window - len(r.running)
+		}
+		r.failed, r.ended = nil, 0
+		var reply activities.AdvanceReply
+		if err := inStore(ctx, activities.AdvanceName, request).Get(ctx, &reply); err != nil {
+			return "", err
+		}
+		for _, task := range reply.Tasks {
+			r.start(ctx, task)
+		}
+		if len(r.running) == 0 && r.ended == 0 {
+			if reply.Ending == "" && !draining {
+				return "", temporal.NewApplicationError("no stage can start, and the run is not complete", activities.Permanent)
 			}
-			if ok {
-				if failure := compute(ctx, r.Plan, node); failure != nil {
-					failures, ok = append(failures, *failure), false
-				}
-			}
-			succeeded[node.Stage] = ok
-		})
-	}
-	all.Wait(ctx)
-	return failures, ctx.Err()
-}
-
-const (
-	// maxInterruptions ends a stage that takes its worker down with it each time.
-	maxInterruptions = 200
-	noTimeout        = 10 * 365 * 24 * time.Hour
-)
-
-// compute counts attempts itself, as Temporal's retry policy would let lost workers use them up.
-func compute(ctx workflow.Context, plan string, node Node) *Failure {
-	options := workflow.ActivityOptions{
-		StartToCloseTimeout: noTimeout, HeartbeatTimeout: activities.HeartbeatTimeout,
-		WaitForCancellation: true, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
-	}
-	if node.Timeout > 0 {
-		options.StartToCloseTimeout = node.Timeout
-	}
-	ctx = workflow.WithActivityOptions(ctx, options)
-	for failed, interrupted := 0, 0; ; {
-		err := workflow.ExecuteActivity(ctx, activities.RunStageName, activities.StageRequest{Plan: plan, Stage: node.Stage}).Get(ctx, nil)
-		if err == nil {
-			return nil
+			return reply.Ending, nil
 		}
-		kind, message := classify(err, node)
-		if kind == activities.Interrupted {
-			interrupted++
-		} else {
-			failed++
+		// While there is more to start than room for it, asking for several at a time is cheaper.
+		enough := 1
+		if len(reply.Tasks) == request.Room {
+			enough = max(1, r.Window/8)
 		}
-		if kind == activities.BadInput || kind == activities.Permanent || failed > node.Retries || interrupted > maxInterruptions ||
-			workflow.Sleep(ctx, time.Second<<min(failed, 7)/2) != nil {
-			return &Failure{node.Stage, message, kind == activities.BadInput}
+		if err := workflow.Await(ctx, func() bool { return r.ended >= enough || len(r.failed) > 0 || len(r.running) == 0 }); err != nil {
+			return "", err
 		}
 	}
 }
 
-func classify(err error, node Node) (kind, message string) {
-	if timeout, ok := errors.AsType[*temporal.TimeoutError](err); ok {
-		if timeout.TimeoutType() == enums.TIMEOUT_TYPE_HEARTBEAT {
-			return activities.Interrupted, "its worker kept being lost; check the worker's memory"
+func (r *run) start(ctx workflow.Context, task activities.Task) {
+	r.running = append(r.running, task.Key)
+	workflow.Go(ctx, func(ctx workflow.Context) {
+		if failure := r.compute(ctx, task); failure != nil {
+			r.failed, r.Failures = append(r.failed, *failure), r.Failures+1
 		}
-		return "", "it ran past its timeout of " + node.Timeout.String() + "; raise timeout"
-	}
-	if failure, ok := errors.AsType[*temporal.ApplicationError](err); ok {
-		return failure.Type(), failure.Message()
-	}
-	return "", err.Error()
+		r.running, r.ended = slices.DeleteFunc(r.running, func(key string) bool { return key == task.Key }), r.ended+1
+	})
 }

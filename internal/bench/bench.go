@@ -120,6 +120,7 @@ func (c *clock) tick() {
 }
 
 func (c *clock) Device() string                                  { return c.device }
+func (*clock) Share() float64                                    { return 1 }
 func (c *clock) Training(int, int, float64)                      { c.tick() }
 func (*clock) LoadCheckpoint(context.Context) ([]byte, error)    { return nil, nil }
 func (*clock) SaveCheckpoint(context.Context, int, []byte) error { return nil }

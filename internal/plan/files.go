@@ -26,29 +26,24 @@ type files struct {
 
 func newFiles(ctx context.Context) *files { return &files{ctx: ctx} }
 
-// find resolves a parameter that holds a file name or a list of names and patterns. It returns the
-// files, and the value to put in the parameter's place.
-func (f *files) find(value any) ([]step.File, any, error) {
-	switch v := value.(type) {
-	case spec.Node:
-		found, err := f.match(v)
+// find resolves a parameter that holds a file name, or a list of names and patterns.
+func (f *files) find(value any) (any, error) {
+	if name, one := value.(spec.Node); one {
+		found, err := f.match(name)
 		if err == nil && len(found) > 1 {
-			err = v.Errorf("%s matches %d files, where one is needed; name that one", v.Text(), len(found))
+			err = name.Errorf("%s matches %d files, where one is needed; name that one", name.Text(), len(found))
 		}
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
-		return found, found[0], nil
-	case []any:
-		var all []step.File
-		var errs []error
-		for _, item := range v {
-			found, err := f.match(item.(spec.Node))
-			all, errs = append(all, found...), append(errs, err)
-		}
-		return all, all, errors.Join(errs...)
+		return found[0], nil
 	}
-	return nil, value, nil
+	all, errs := []step.File{}, []error{}
+	for _, item := range value.([]any) {
+		found, err := f.match(item.(spec.Node))
+		all, errs = append(all, found...), append(errs, err)
+	}
+	return all, errors.Join(errs...)
 }
 
 var patternSigns = regexp.MustCompile(`[*?[\\]`)
@@ -70,6 +65,9 @@ func (f *files) match(name spec.Node) ([]step.File, error) {
 	found := make([]step.File, len(paths))
 	return found, parallel.For(f.ctx, len(paths), func(i int) (err error) {
 		found[i], err = f.digest(paths[i])
+		if found[i].Name, _ = filepath.Rel(name.Dir(), paths[i]); filepath.IsAbs(name.Text()) || !filepath.IsLocal(found[i].Name) {
+			found[i].Name = filepath.Base(paths[i])
+		}
 		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 			return name.Errorf("%s: %v; check the path", paths[i], pathErr.Err)
 		}

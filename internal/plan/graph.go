@@ -1,93 +1,167 @@
 package plan
 
 import (
-	"errors"
+	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
-	"github.com/ldfpg/ldfpg/internal/spec"
+	"github.com/ldfpg/ldfpg/internal/store"
 	"github.com/ldfpg/ldfpg/step"
 )
 
-// checkGraph checks how the steps are joined, and returns them with each after its inputs.
-func checkGraph(s *spec.Spec, steps step.Registry) ([]*spec.Step, error) {
-	var errs []error
-	for _, st := range s.Steps {
-		errs = append(errs, checkInputs(s, st, steps))
+// Stage is a step with its parameters and inputs fixed.
+type Stage struct {
+	*Template
+	Key    string
+	Params map[string]any
+	Inputs map[string]*Stage
+	// Name is the label and the swept values that lead to it, for people.
+	Name string
+	// Whole is set if this is an early look at a longer training, whose checkpoints it shares.
+	Whole  *Stage
+	Ticket Ticket
+}
+
+// Ticket is what a worker needs, besides the plan, to arrive at a stage.
+type Ticket struct {
+	Label   string   `json:"label"`
+	Choices []Choice `json:"choices,omitempty"`
+	// Paused is the label of a training that does only a Share of its length.
+	Paused string  `json:"paused,omitempty"`
+	Share  float64 `json:"share,omitempty"`
+}
+
+// Graph makes a plan's stages. Stages with equal keys are one.
+type Graph struct {
+	*Plan
+	// Stages are those made so far, each after its inputs.
+	Stages   []*Stage
+	byKey    map[string]*Stage
+	byTicket map[string]*Stage
+	lineages map[string][]string
+}
+
+// Graph returns a graph with no stages yet.
+func (p *Plan) Graph() *Graph {
+	g := &Graph{Plan: p, byKey: map[string]*Stage{}, byTicket: map[string]*Stage{}, lineages: map[string][]string{}}
+	for _, t := range p.Steps {
+		g.lineages[t.Label] = p.Lineage(t.Label)
 	}
-	for _, o := range s.Outputs {
-		if s.Find(o.Step) == nil {
-			errs = append(errs, unknownLabel(s, o.At, o.Step))
+	return g
+}
+
+// Stage returns the stage that a ticket leads to.
+func (g *Graph) Stage(ticket Ticket) *Stage {
+	// Cut down to what matters to this step, the tickets of trials that share it are the same.
+	lineage := g.lineages[ticket.Label]
+	ticket.Choices = slices.DeleteFunc(slices.Clone(ticket.Choices), func(c Choice) bool {
+		return !slices.ContainsFunc(g.Patches[c.Patch].Edits, func(e Edit) bool { return slices.Contains(lineage, e.Label) })
+	})
+	if !slices.Contains(lineage, ticket.Paused) {
+		ticket.Paused, ticket.Share = "", 0
+	}
+	id := string(text(ticket))
+	if g.byTicket[id] == nil {
+		made := g.make(ticket)
+		if g.byKey[made.Key] == nil {
+			g.byKey[made.Key], g.Stages = made, append(g.Stages, made)
 		}
+		g.byTicket[id] = g.byKey[made.Key]
 	}
-	var order, path []*spec.Step
-	var visit func(st *spec.Step)
-	visit = func(st *spec.Step) {
-		path = append(path, st)
-		for _, link := range links(st) {
-			next := s.Find(link.Step.Text())
-			if at := slices.Index(path, next); at >= 0 {
-				circle := (&spec.Spec{Steps: append(slices.Clone(path[at:]), next)}).Labels()
-				errs = append(errs, link.Step.Errorf("the steps form a cycle: %s; remove one of these inputs", strings.Join(circle, " needs ")))
-			} else if next != nil && !slices.Contains(order, next) {
-				visit(next)
+	return g.byTicket[id]
+}
+
+func (g *Graph) make(ticket Ticket) *Stage {
+	t := g.Template(ticket.Label)
+	s := &Stage{Template: t, Key: t.PinnedKey, Params: t.Values, Inputs: map[string]*Stage{}, Ticket: ticket, Name: g.name(ticket)}
+	if t.Pinned != "" {
+		return s
+	}
+	if ticket.Paused == t.Label {
+		s.Whole = g.Stage(Ticket{Label: t.Label, Choices: ticket.Choices})
+		s.Params, s.Inputs, s.Key = s.Whole.Params, s.Whole.Inputs, store.Digest(text([]any{s.Whole.Key, ticket.Share}))
+		return s
+	}
+	for _, c := range ticket.Choices {
+		for _, e := range g.Patches[c.Patch].Edits {
+			if c.Value != nil {
+				e.Value = *c.Value
+			}
+			if e.Label == t.Label {
+				s.Params = e.apply(s.Params, e.Path)
 			}
 		}
-		path, order = path[:len(path)-1], append(order, st)
 	}
-	for _, st := range s.Steps {
-		if !slices.Contains(order, st) {
-			visit(st)
+	inputs := map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(t.Needs)) {
+		ticket.Label = t.Needs[name]
+		s.Inputs[name] = g.Stage(ticket)
+		inputs[name] = s.Inputs[name].Key
+	}
+	keyed := t.mapFiles(s.Params, func(f step.File, named bool) any {
+		if named {
+			return f.SHA256 + " " + f.Name
+		}
+		return f.SHA256
+	})
+	maps.DeleteFunc(keyed, func(name string, value any) bool {
+		return slices.Contains(t.Unkeyed, name) || slices.Contains([]string{"null", "{}", "[]"}, string(text(value)))
+	})
+	s.Key = store.Digest(text([]any{t.Step, t.Version, maps.Collect(maps.All(keyed)), inputs}))
+	return s
+}
+
+func (g *Graph) name(ticket Ticket) string {
+	name := ticket.Label
+	if len(ticket.Choices) > 0 {
+		name += " [" + Describe(g.Params(ticket.Choices)) + "]"
+	}
+	if ticket.Paused != "" {
+		name += fmt.Sprintf(" at %.3g%%", 100*ticket.Share)
+	}
+	return name
+}
+
+// Params returns the swept values of some choices, by name.
+func (p *Plan) Params(choices []Choice) map[string]any {
+	params := map[string]any{}
+	for _, c := range choices {
+		if params[p.Patches[c.Patch].Name] = p.Patches[c.Patch].Shown; c.Value != nil {
+			params[p.Patches[c.Patch].Name] = *c.Value
 		}
 	}
-	return order, errors.Join(errs...)
+	return params
 }
 
-func links(st *spec.Step) []spec.Link {
-	var all []spec.Link
-	for _, name := range slices.Sorted(maps.Keys(st.Needs)) {
-		all = append(all, st.Needs[name])
+// Show returns a parameter's value as a user would type it.
+func Show(value any) string {
+	if s, ok := value.(string); ok {
+		return s
 	}
-	return all
+	return string(text(value))
 }
 
-func unknownLabel(s *spec.Spec, at spec.Node, label string) error {
-	return at.Errorf("the spec has no step %q; %s", label, spec.Suggest(label, s.Labels()))
-}
-
-func checkInputs(s *spec.Spec, st *spec.Step, steps step.Registry) error {
-	def := steps[st.Uses.Text()]
-	if def == nil {
-		return st.Uses.Errorf("this program has no step %q; %s", st.Uses.Text(), spec.Suggest(st.Uses.Text(), steps.Names()))
+// Describe returns parameters as NAME=VALUE, in order.
+func Describe(params map[string]any) string {
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(params)) {
+		parts = append(parts, name+"="+Show(params[name]))
 	}
-	var errs []error
-	var names []string
-	for _, input := range def.Inputs {
-		names = append(names, input.Name)
-		if _, given := st.Needs[input.Name]; !given && !input.Optional {
-			errs = append(errs, st.Uses.Errorf("%s needs the input %s; add \"needs: {%s: STEP}\"", def.Name, input.Name, input.Name))
-		}
-	}
-	for _, link := range links(st) {
-		at, from := slices.Index(names, link.Input.Text()), s.Find(link.Step.Text())
-		switch {
-		case at < 0 && !def.MoreInputs:
-			errs = append(errs, link.Input.Errorf("%s has no input %q; %s", def.Name, link.Input.Text(), spec.Suggest(link.Input.Text(), names)))
-		case from == nil:
-			errs = append(errs, unknownLabel(s, link.Step, link.Step.Text()))
-		case at >= 0 && !serves(steps[from.Uses.Text()], def.Inputs[at].Kind):
-			errs = append(errs, link.Step.Errorf("the input %s of %s must be %s, which %s (%s) does not make; use one of %s",
-				names[at], st.Label.Text(), def.Inputs[at].Kind, from.Label.Text(), from.Uses.Text(), makers(steps, def.Inputs[at].Kind)))
-		}
-	}
-	return errors.Join(errs...)
+	return strings.Join(parts, " ")
 }
 
-func serves(def *step.Step, kind string) bool {
-	return def == nil || kind == "" || len(def.Makes) == 0 || slices.Contains(def.Makes, kind)
+// Encode returns the stage's parameters as JSON, with each of the user's files in another form.
+func (s *Stage) Encode(form func(step.File) any) json.RawMessage {
+	return text(s.mapFiles(s.Params, func(f step.File, _ bool) any { return form(f) }))
 }
 
-func makers(steps step.Registry, kind string) string {
-	return strings.Join(slices.DeleteFunc(steps.Names(), func(name string) bool { return !slices.Contains(steps[name].Makes, kind) }), ", ")
+// UserFiles returns the files in the stage's parameters.
+func (s *Stage) UserFiles() (files []step.File) {
+	s.Encode(func(f step.File) any {
+		files = append(files, f)
+		return nil
+	})
+	return files
 }

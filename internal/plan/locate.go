@@ -3,7 +3,7 @@ package plan
 import (
 	"context"
 	"errors"
-	"slices"
+	"sync"
 
 	"github.com/ldfpg/ldfpg/internal/store"
 )
@@ -19,67 +19,41 @@ type Place struct {
 	Damage error
 }
 
-// Locator finds a plan's stages in a store. It remembers what it saw, so make a new one to look again.
+// Locator finds stages in a store, and remembers the artifacts that it saw. It is safe for concurrent use.
 type Locator struct {
-	plan   *Plan
-	store  *store.Store
-	places map[int]Place
+	Store *store.Store
+	found sync.Map
 }
 
-// In returns a locator for a store.
-func (p *Plan) In(s *store.Store) *Locator { return &Locator{p, s, map[int]Place{}} }
-
-// Locate returns the place of the stage at a position.
-func (l *Locator) Locate(ctx context.Context, position int) (place Place, err error) {
-	if known, ok := l.places[position]; ok {
-		return known, nil
+// Known returns a stage's artifact if it has been seen, without looking.
+func (l *Locator) Known(stage *Stage) *store.Manifest {
+	if place, ok := l.found.Load(stage); ok {
+		return place.(Place).Artifact
 	}
-	stage := l.plan.Stages[position]
+	return nil
+}
+
+// Locate returns the place of a stage.
+func (l *Locator) Locate(ctx context.Context, stage *Stage) (place Place, err error) {
+	if known, ok := l.found.Load(stage); ok {
+		return known.(Place), nil
+	}
 	place.Inputs = map[string]*store.Manifest{}
 	for name, from := range stage.Inputs {
 		input, err := l.Locate(ctx, from)
-		if err != nil {
+		if err != nil || input.Artifact == nil {
 			return Place{}, err
-		}
-		if input.Artifact == nil {
-			l.places[position] = Place{}
-			return Place{}, nil
 		}
 		place.Inputs[name] = input.Artifact
 	}
-	place.Address = store.Address(stage.Key, place.Inputs)
-	if place.Artifact, err = l.store.Lookup(ctx, place.Address); errors.Is(err, store.ErrDamaged) {
-		place.Damage = err
-	} else if err != nil {
-		return Place{}, err
+	if place.Address = stage.Pinned; place.Address == "" {
+		place.Address = store.Address(stage.Key, place.Inputs)
 	}
-	l.places[position] = place
-	return place, nil
-}
-
-// Lineage returns the positions of all stages that one depends on, in order.
-func (p *Plan) Lineage(position int) []int {
-	var before []int
-	for queue := []int{position}; len(queue) > 0; queue = queue[1:] {
-		for _, from := range p.Stages[queue[0]].Inputs {
-			if !slices.Contains(before, from) {
-				before, queue = append(before, from), append(queue, from)
-			}
-		}
+	if place.Artifact, err = l.Store.Lookup(ctx, place.Address); errors.Is(err, store.ErrDamaged) {
+		place.Damage, err = err, nil
 	}
-	slices.Sort(before)
-	return before
-}
-
-// Artifacts returns each stage's artifact, or nil where there is none.
-func (l *Locator) Artifacts(ctx context.Context) ([]*store.Manifest, error) {
-	artifacts := make([]*store.Manifest, len(l.plan.Stages))
-	for i := range artifacts {
-		place, err := l.Locate(ctx, i)
-		if err != nil {
-			return nil, err
-		}
-		artifacts[i] = place.Artifact
+	if place.Artifact != nil {
+		l.found.Store(stage, place)
 	}
-	return artifacts, nil
+	return place, err
 }

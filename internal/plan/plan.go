@@ -1,45 +1,107 @@
-// Package plan turns a spec into a graph of stages, each named by a key of all that decides its result.
+// Package plan turns a spec into trials and stages, each stage named by a key of all that decides its
+// result, and works out from a store what is left to do.
 package plan
 
 import (
-	"context"
 	"encoding/json"
-	"errors"
+	"maps"
 	"slices"
 	"time"
 
-	"github.com/ldfpg/ldfpg/internal/spec"
 	"github.com/ldfpg/ldfpg/internal/store"
+	"github.com/ldfpg/ldfpg/internal/sweep"
 	"github.com/ldfpg/ldfpg/step"
 )
 
-// Plan is what a run will do. A dry run prints the same value that a real one executes.
+// MaxTrials limits a spec's trials, with each seed counted.
+const MaxTrials = 100_000
+
+// The queues that ldfpg's own workers serve.
+const CPUQueue, GPUQueue = "cpu", "gpu"
+
+// Plan is a checked spec, with every default filled in and every file's digest. Its trials and their keys
+// follow from it alone, so any worker can drive it, whatever steps that worker has.
 type Plan struct {
 	Format int    `json:"format"`
 	Name   string `json:"name"`
-	// Stages are distinct, and each comes after its inputs.
-	Stages  []*Stage `json:"stages"`
-	Trials  []Trial  `json:"trials"`
+	// Steps come each after its inputs.
+	Steps   []*Template `json:"steps"`
+	Patches []Patch     `json:"patches,omitempty"`
+	// Rounds has one round of one trial for a spec without a sweep.
+	Rounds  []*Round `json:"rounds"`
+	Swept   bool     `json:"swept,omitempty"`
 	Outputs []Output `json:"outputs,omitempty"`
 }
 
-// Stage is a step with its parameters and inputs fixed.
-type Stage struct {
-	Key     string          `json:"key"`
-	Label   string          `json:"label"`
-	Step    string          `json:"step"`
-	Version int             `json:"step_version"`
-	Params  json.RawMessage `json:"params"`
-	Inputs  map[string]int  `json:"inputs,omitempty"` // positions in Plan.Stages
-	Files   []step.File     `json:"files,omitempty"`  // the user's, as they are in Params
+// Template is a labelled step before a trial's patches.
+type Template struct {
+	Label   string            `json:"label"`
+	Step    string            `json:"step"`
+	Version int               `json:"step_version"`
+	Values  map[string]any    `json:"params,omitempty"`
+	Needs   map[string]string `json:"needs,omitempty"`
+	Unkeyed []string          `json:"unkeyed,omitempty"`
+	// Files lists the parameters that hold files, with whether their names are part of the key.
+	Files   map[string]bool `json:"files,omitempty"`
+	Queue   string          `json:"queue"`
 	Retries int             `json:"retries"`
 	Timeout time.Duration   `json:"timeout,omitempty"`
+	// Pinned is the address of a stored artifact that stands for the step, and PinnedKey its key.
+	Pinned    string `json:"pinned,omitempty"`
+	PinnedKey string `json:"pinned_key,omitempty"`
 }
 
-// Trial is one pass through the pipeline.
-type Trial struct {
-	// Stages gives the position in Plan.Stages of each of the spec's labels.
-	Stages map[string]int `json:"stages"`
+// Foreign reports whether the step goes to a queue that someone else's worker serves.
+func (t *Template) Foreign() bool { return t.Queue != "" && t.Queue != CPUQueue && t.Queue != GPUQueue }
+
+// Patch gives one swept parameter one value.
+type Patch struct {
+	Name  string `json:"name"`
+	Shown any    `json:"shown"`
+	Edits []Edit `json:"edits"` // several if the name has a *
+}
+
+// Edit sets a parameter of one step, or a part of one.
+type Edit struct {
+	Label  string   `json:"label"`
+	Path   []string `json:"path"`
+	Value  any      `json:"value"`
+	Clears string   `json:"clears,omitempty"` // another parameter, which this one replaces
+	Merge  bool     `json:"merge,omitempty"`  // a mapping adds to the one that is there
+}
+
+// Choice is a patch as one trial has it. A search gives it a value of its own.
+type Choice struct {
+	Patch int      `json:"patch"`
+	Value *float64 `json:"value,omitempty"`
+}
+
+// Round is one scan. Points and seeds are numbers of patches.
+type Round struct {
+	Name      string           `json:"name,omitempty"`
+	Axes      [][][]int        `json:"axes,omitempty"`
+	Exclude   [][][]int        `json:"exclude,omitempty"`
+	Seeds     []int            `json:"seeds,omitempty"`
+	Search    *Search          `json:"search,omitempty"`
+	Objective *sweep.Objective `json:"objective,omitempty"`
+	Labels    []string         `json:"labels"` // the steps to run
+	Keep      int              `json:"keep,omitempty"`
+	Early     *Early           `json:"early_stopping,omitempty"`
+}
+
+// Search is a search, with the patches of each dimension: its options, or the ends of its range.
+type Search struct {
+	sweep.Search
+	Trials  int     `json:"trials"`
+	Patches [][]int `json:"patches"`
+}
+
+// Early is early stopping. The looks before the last run only Labels, with Patches added.
+type Early struct {
+	sweep.Halving
+	Label   string   `json:"label"`
+	Labels  []string `json:"labels"`
+	Patches []int    `json:"patches,omitempty"`
 }
 
 // Output copies one file of the artifact with a label.
@@ -49,78 +111,113 @@ type Output struct {
 	File  string `json:"file"`
 }
 
-// Build checks a spec against the steps, reads the user's files for their digests, and writes nothing.
-// It returns all the faults that it finds at once.
-func Build(ctx context.Context, s *spec.Spec, steps step.Registry) (*Plan, error) {
-	order, graphErr := checkGraph(s, steps)
-	b := &builder{Plan: &Plan{Format: store.FormatVersion, Name: s.Name}, steps: steps, files: newFiles(ctx), byKey: map[string]int{}}
-	settings, err := gatherSettings(s, steps)
-	errs := []error{graphErr, err}
-	params := map[string]*params{}
-	for _, st := range s.Steps {
-		if def := steps[st.Uses.Text()]; def != nil {
-			params[st.Label.Text()], err = b.resolve(st, def, settings[st.Label.Text()])
-			errs = append(errs, err)
+// text returns the canonical JSON of values that came from JSON.
+func text(value any) []byte {
+	data, err := json.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return data
+}
+
+// Digest names the plan in a store.
+func (p *Plan) Digest() string { return store.Digest(text(p)) }
+
+// Adaptive reports whether what to run next depends on results within a round.
+func (p *Plan) Adaptive() bool {
+	return slices.ContainsFunc(p.Rounds, func(r *Round) bool { return r.Early != nil || r.Search != nil && r.Search.Adaptive(r.Search.Trials-1) })
+}
+
+// Template returns the step with a label, or nil.
+func (p *Plan) Template(label string) *Template {
+	if i := slices.IndexFunc(p.Steps, func(t *Template) bool { return t.Label == label }); i >= 0 {
+		return p.Steps[i]
+	}
+	return nil
+}
+
+// Lineage returns a label and all that it depends on, each after its inputs.
+func (p *Plan) Lineage(label string) (labels []string) {
+	needed := map[string]bool{label: true}
+	for _, t := range slices.Backward(p.Steps) {
+		if needed[t.Label] {
+			labels = append(labels, t.Label)
+			for _, from := range t.Needs {
+				needed[from] = true
+			}
 		}
 	}
-	if err := errors.Join(errs...); err != nil {
-		return nil, err
-	}
-	trial := Trial{map[string]int{}}
-	for _, st := range order {
-		trial.Stages[st.Label.Text()], err = b.add(st, params[st.Label.Text()], trial)
-		errs = append(errs, err)
-	}
-	if err := errors.Join(errs...); err != nil {
-		return nil, err
-	}
-	b.Trials = []Trial{trial}
-	for _, o := range s.Outputs {
-		b.Outputs = append(b.Outputs, Output{o.Name, o.Step, o.File})
-	}
-	return b.Plan, nil
+	slices.Reverse(labels)
+	return labels
 }
 
-type builder struct {
-	*Plan
-	steps step.Registry
-	files *files
-	byKey map[string]int
-	views []*step.Planned // of each stage
+// UserFiles returns the user's files that some steps can read in any trial.
+func (p *Plan) UserFiles(wanted func(*Template) bool) (files []step.File) {
+	collect := func(f step.File, _ bool) any {
+		if !slices.Contains(files, f) {
+			files = append(files, f)
+		}
+		return nil
+	}
+	for _, t := range p.Steps {
+		if wanted(t) {
+			t.mapFiles(t.Values, collect)
+		}
+	}
+	for _, patch := range p.Patches {
+		for _, e := range patch.Edits {
+			if t := p.Template(e.Label); wanted(t) {
+				t.mapFiles(map[string]any{e.Path[0]: e.Value}, collect)
+			}
+		}
+	}
+	return files
 }
 
-// add returns the position of a step's stage, which is an earlier one's if their keys are equal.
-func (b *builder) add(st *spec.Step, p *params, trial Trial) (int, error) {
-	def := b.steps[st.Uses.Text()]
-	stage := &Stage{
-		Label: st.Label.Text(), Step: def.Name, Version: def.Version, Params: p.full, Files: p.files,
-		Inputs: map[string]int{}, Retries: st.Retries, Timeout: st.Timeout,
+// mapFiles returns a copy of some parameters with each file in another form.
+func (t *Template) mapFiles(values map[string]any, form func(f step.File, named bool) any) map[string]any {
+	var convert func(value any, named bool) any
+	convert = func(value any, named bool) any {
+		if list, ok := value.([]any); ok {
+			out := make([]any, len(list))
+			for i, item := range list {
+				out[i] = convert(item, named)
+			}
+			return out
+		}
+		var f step.File
+		if json.Unmarshal(text(value), &f) != nil || f.SHA256 == "" {
+			return nil
+		}
+		return form(f, named)
 	}
-	view, inputs := &step.Planned{Label: stage.Label, Step: def.Name, Params: p.full, Inputs: map[string]*step.Planned{}}, map[string]string{}
-	for name, link := range st.Needs {
-		from := trial.Stages[link.Step.Text()]
-		stage.Inputs[name], view.Inputs[name], inputs[name] = from, b.views[from], b.Stages[from].Key
+	values = maps.Clone(values)
+	for _, name := range slices.Sorted(maps.Keys(t.Files)) {
+		if value, ok := values[name]; ok {
+			values[name] = convert(value, t.Files[name])
+		}
 	}
-	identity, _ := json.Marshal([]any{def.Name, def.Version, p.keyed, inputs}) // all of it came from JSON
-	stage.Key = store.Digest(identity)
-	if position, known := b.byKey[stage.Key]; known {
-		return position, nil
-	}
-	view.Key, b.byKey[stage.Key] = stage.Key, len(b.Stages)
-	b.Stages, b.views = append(b.Stages, stage), append(b.views, view)
-	if err := def.CheckInputs(p.full, view.Inputs); err != nil {
-		return len(b.Stages) - 1, p.at.Errorf("%s: %v", stage.Label, err)
-	}
-	return len(b.Stages) - 1, nil
+	return values
 }
 
-// ID names the work: plans with the same stages have the same one.
-func (p *Plan) ID() string {
-	keys := make([]string, len(p.Stages))
-	for i, stage := range p.Stages {
-		keys[i] = stage.Key
+// apply returns the values after an edit, and leaves the given ones as they are.
+func (e Edit) apply(values map[string]any, path []string) map[string]any {
+	out := map[string]any{}
+	maps.Copy(out, values)
+	before, _ := out[path[0]].(map[string]any)
+	more, isMapping := e.Value.(map[string]any)
+	switch {
+	case len(path) > 1:
+		out[path[0]] = e.apply(before, path[1:])
+	case e.Merge && isMapping && before != nil:
+		before = maps.Clone(before)
+		maps.Copy(before, more)
+		out[path[0]] = before
+	default:
+		out[path[0]] = e.Value
 	}
-	slices.Sort(keys)
-	text, _ := json.Marshal(keys) // strings cannot fail
-	return store.Digest(text)[:12]
+	if e.Clears != "" && len(path) == len(e.Path) {
+		out[e.Clears] = 0
+	}
+	return out
 }

@@ -2,23 +2,26 @@ package plan
 
 import (
 	"bytes"
-	"cmp"
 	"maps"
-	"slices"
 
 	"gopkg.in/yaml.v3"
 
+	"github.com/ldfpg/ldfpg/internal/spec"
 	"github.com/ldfpg/ldfpg/step"
 )
 
-// Resolved returns a trial as a spec that stands alone, with every parameter written out and absolute paths.
-func (p *Plan) Resolved(trial Trial, steps step.Registry) ([]byte, error) {
+// Resolved returns a trial, at its first seed, as a spec that stands alone: every parameter written out, and absolute paths.
+func (p *Plan) Resolved(trial *Outcome, steps step.Registry) ([]byte, error) {
 	type resolvedStep struct {
-		Uses    string            `yaml:"uses"`
-		Needs   map[string]string `yaml:"needs,omitempty,flow"`
-		With    map[string]any    `yaml:"with,omitempty"`
-		Retries int               `yaml:"retries"`
-		Timeout string            `yaml:"timeout,omitempty"`
+		Uses     string            `yaml:"uses,omitempty"`
+		Artifact string            `yaml:"artifact,omitempty"`
+		InitFrom string            `yaml:"init_from,omitempty"`
+		Needs    map[string]string `yaml:"needs,omitempty,flow"`
+		With     map[string]any    `yaml:"with,omitempty"`
+		Queue    string            `yaml:"queue,omitempty"`
+		Version  int               `yaml:"version,omitempty"`
+		Retries  int               `yaml:"retries"`
+		Timeout  string            `yaml:"timeout,omitempty"`
 	}
 	document := struct {
 		Name    string            `yaml:"name"`
@@ -26,38 +29,36 @@ func (p *Plan) Resolved(trial Trial, steps step.Registry) ([]byte, error) {
 		Outputs map[string]string `yaml:"outputs,omitempty"`
 	}{p.Name, yaml.Node{Kind: yaml.MappingNode}, map[string]string{}}
 
-	labelOf := map[int]string{}
-	for _, label := range trial.Labels() {
-		stage := p.Stages[trial.Stages[label]]
-		labelOf[trial.Stages[label]] = label
-		out := resolvedStep{Uses: stage.Step, Needs: map[string]string{}, Retries: stage.Retries}
-		if stage.Timeout > 0 {
-			out.Timeout = stage.Timeout.String()
+	for _, t := range p.Steps {
+		stage := trial.Stage(t.Label)
+		if stage == nil {
+			continue
 		}
-		for name, from := range stage.Inputs {
-			out.Needs[name] = labelOf[from]
+		out := resolvedStep{Uses: t.Step, InitFrom: t.Needs[spec.InitFrom], Needs: maps.Clone(t.Needs), Retries: t.Retries}
+		delete(out.Needs, spec.InitFrom)
+		if t.Timeout > 0 {
+			out.Timeout = t.Timeout.String()
 		}
-		params, err := stage.RewriteFiles(steps[stage.Step], func(f step.File) any { return f.Path })
-		if err == nil {
-			err = yaml.Unmarshal(params, &out.With)
+		if t.Foreign() {
+			out.Queue, out.Version = t.Queue, t.Version
 		}
-		if err != nil {
+		if t.Pinned != "" {
+			out.Uses, out.Artifact = "", t.Pinned
+		} else if err := yaml.Unmarshal(stage.Stage.Encode(func(f step.File) any { return f.Path }), &out.With); err != nil {
 			return nil, err
 		}
-		for _, param := range steps[stage.Step].Params {
-			if other := out.With[param.Tag.Get("replaces")]; other != nil && other != 0 && out.With[param.Name] == 0 {
-				delete(out.With, param.Name)
-			}
-		}
+		tidy(out.With, steps[t.Step])
 		key, body := &yaml.Node{}, &yaml.Node{}
-		key.SetString(label)
+		key.SetString(t.Label)
 		if err := body.Encode(out); err != nil {
 			return nil, err
 		}
 		document.Steps.Content = append(document.Steps.Content, key, body)
 	}
 	for _, o := range p.Outputs {
-		document.Outputs[o.Name] = o.Label + "/" + o.File
+		if trial.Stage(o.Label) != nil {
+			document.Outputs[o.Name] = o.Label + "/" + o.File
+		}
 	}
 	var text bytes.Buffer
 	encoder := yaml.NewEncoder(&text)
@@ -66,9 +67,27 @@ func (p *Plan) Resolved(trial Trial, steps step.Registry) ([]byte, error) {
 	return text.Bytes(), err
 }
 
-// Labels returns the trial's labels, each after its inputs.
-func (t Trial) Labels() []string {
-	return slices.SortedFunc(maps.Keys(t.Stages), func(a, b string) int {
-		return cmp.Or(t.Stages[a]-t.Stages[b], cmp.Compare(a, b))
+// tidy drops what is not set, and what another parameter has replaced.
+func tidy(values map[string]any, def *step.Step) {
+	maps.DeleteFunc(values, func(name string, value any) bool {
+		if def == nil {
+			return false
+		}
+		param := step.FindParam(def.Params, name)
+		if param == nil || value == nil {
+			return true
+		}
+		other := values[param.Tag.Get("replaces")]
+		return value == 0 && other != nil && other != 0
 	})
+}
+
+// Stage returns the trial's stage with a label, at its first seed, or nil.
+func (o *Outcome) Stage(label string) *StageOutcome {
+	for i := range o.Stages {
+		if o.Stages[i].Label == label {
+			return &o.Stages[i]
+		}
+	}
+	return nil
 }

@@ -27,6 +27,9 @@ func Load(name string, recipes fs.FS) (*Spec, error) {
 	if err := l.load(name, ".", step.BadInput); err != nil {
 		return nil, err
 	}
+	if len(l.spec.Steps) == 0 && l.spec.Faults != nil {
+		return nil, l.spec.Faults
+	}
 	if len(l.spec.Steps) == 0 {
 		return nil, step.BadInput("%s: the spec has no steps; add steps, or a line such as \"extends: tuned\"", name)
 	}
@@ -104,12 +107,13 @@ func (l *loader) load(name, dir string, fail func(format string, args ...any) er
 		}
 	}
 	l.spec.Name = strings.TrimSuffix(filepath.Base(name), filepath.Ext(name))
-	return l.spec.merge(root)
+	l.spec.Faults = errors.Join(l.spec.Faults, l.spec.merge(root))
+	return nil
 }
 
 func (l *loader) read(name, dir string) ([]byte, *source, error) {
 	if text, err := fs.ReadFile(l.recipes, name+".yaml"); err == nil {
-		return text, &source{"recipe " + name, ".", true}, nil
+		return text, &source{"recipe " + name, ".", true, true}, nil
 	}
 	path := Locate(dir, name)
 	file, err := os.Open(path)
@@ -122,7 +126,7 @@ func (l *loader) read(name, dir string) ([]byte, *source, error) {
 		err = fmt.Errorf("%s is larger than the limit of %d MiB for a spec; check that it is the right file", path, MaxBytes>>20)
 	}
 	l.spec.Files = append(l.spec.Files, path)
-	return text, &source{path, filepath.Dir(path), true}, err
+	return text, &source{path, filepath.Dir(path), true, false}, err
 }
 
 // Locate returns the path that a name in a spec stands for.

@@ -25,6 +25,7 @@ type source struct {
 	name      string
 	dir       string // what paths in it are relative to
 	positions bool
+	builtIn   bool
 }
 
 // Node is a YAML value that knows its place.
@@ -43,7 +44,23 @@ func (n Node) Errorf(format string, args ...any) error {
 }
 
 // Text returns a scalar as it was typed.
-func (n Node) Text() string { return n.yaml.Value }
+func (n Node) Text() string {
+	if !n.Given() {
+		return ""
+	}
+	return n.yaml.Value
+}
+
+// Given reports whether the spec has this value at all.
+func (n Node) Given() bool { return n.yaml != nil }
+
+// Nearest returns n, unless it is in a built-in recipe and the other is not.
+func (n Node) Nearest(other Node) Node {
+	if n.from.builtIn && other.Given() && !other.from.builtIn {
+		return other
+	}
+	return n
+}
 
 // Dir returns the folder that a path in this value is relative to.
 func (n Node) Dir() string { return n.from.dir }

@@ -2,6 +2,7 @@
 package spec
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"path"
@@ -27,6 +28,10 @@ type Spec struct {
 	Outputs []Output
 	// Overrides come after every step's own settings.
 	Overrides []Override
+	// Sweep holds the rounds of a sweep, if there is one.
+	Sweep []*Round
+	// Faults are those found in reading it. They are kept, so that planning can add its own and report all at once.
+	Faults error
 	// Files are the spec's own file and those it extends.
 	Files []string
 }
@@ -37,6 +42,10 @@ type Step struct {
 	Uses     Node
 	Needs    map[string]Link // by input name
 	Settings []Setting       // later ones win
+	Queue    string          // empty for the usual one
+	Version  int             // of a step that only the queue's worker has
+	// Artifact, if set, names a stored artifact that stands for the step.
+	Artifact Node
 	Retries  int
 	Timeout  time.Duration // 0 for none
 }
@@ -54,6 +63,15 @@ type Setting struct {
 type Override struct {
 	Step Node
 	Setting
+}
+
+// Target returns what the override sets, as STEP.PARAM.
+func (o Override) Target() string {
+	target := o.Step.Text()
+	for _, part := range o.Path {
+		target += "." + part.Text()
+	}
+	return target
 }
 
 // Output copies one file of an artifact.
@@ -108,6 +126,7 @@ func (s *Spec) merge(root Node) error {
 		"name":    read("name", &s.Name, ""),
 		"extends": func(Node) error { return nil }, // already merged
 		"steps":   func(n Node) error { return n.each("steps", s.mergeStep) },
+		"sweep":   s.readSweep,
 		"outputs": func(n Node) error { return n.each("outputs", s.mergeOutput) },
 	})
 }
@@ -124,12 +143,25 @@ func (s *Spec) mergeStep(label, body Node) error {
 	}
 	known, inherited := s.Labels(), st != nil
 	if !inherited {
-		st = &Step{Label: label, Needs: map[string]Link{}, Retries: DefaultRetries}
+		st = &Step{Label: label, Needs: map[string]Link{}, Retries: DefaultRetries, Version: 1}
 	}
 	var settings []Setting
+	var source *Step
 	err := body.fields("step "+label.Text(), map[string]func(Node) error{
-		"uses":    st.setUses,
-		"needs":   func(n Node) error { return n.each("needs", st.setNeed) },
+		"uses":     st.setUses,
+		"needs":    func(n Node) error { return n.each("needs", st.setNeed) },
+		"artifact": st.setArtifact,
+		"init_from": func(n Node) error {
+			source = s.Find(n.Text())
+			key := *n.yaml
+			key.Value = InitFrom
+			return st.setNeed(Node{&key, n.from}, n)
+		},
+		"queue": func(n Node) error {
+			st.Queue = n.Text()
+			return checkName(n, "a queue's name")
+		},
+		"version": read("version", &st.Version, `min:"1"`),
 		"retries": read("retries", &st.Retries, `min:"0" max:"1000"`),
 		"timeout": st.setTimeout,
 		"with": func(n Node) error {
@@ -139,10 +171,13 @@ func (s *Spec) mergeStep(label, body Node) error {
 			})
 		},
 	})
+	if source != nil && !st.Uses.Given() {
+		st.inherit(source)
+	}
 	st.Settings = append(st.Settings, settings...)
 	switch {
 	case inherited:
-	case st.Uses.yaml != nil:
+	case st.Uses.Given() || st.Artifact.Given():
 		s.Steps = append(s.Steps, st)
 	case err == nil && len(known) > 0:
 		return label.Errorf("there is no step %q to change, and a new one needs uses; %s", label.Text(), Suggest(label.Text(), known))
@@ -152,15 +187,33 @@ func (s *Spec) mergeStep(label, body Node) error {
 	return err
 }
 
+// InitFrom is the input from whose last checkpoint a training starts.
+const InitFrom = "init_from"
+
+// inherit makes a step that continues another a copy of it.
+func (st *Step) inherit(source *Step) {
+	st.Uses, st.Settings, st.Queue = source.Uses, slices.Clone(source.Settings), cmp.Or(st.Queue, source.Queue)
+	for name, link := range source.Needs {
+		if _, own := st.Needs[name]; !own {
+			st.Needs[name] = link
+		}
+	}
+}
+
+func (st *Step) setArtifact(n Node) error {
+	st.Artifact, st.Uses, st.Settings, st.Needs = n, Node{}, nil, map[string]Link{}
+	return read("artifact", new(string), "")(n)
+}
+
 func (st *Step) setUses(n Node) error {
 	var name string
 	if err := read("uses", &name, "")(n); err != nil {
 		return err
 	}
-	if st.Uses.yaml != nil && st.Uses.Text() != name { // the inherited settings were another step's
+	if st.Uses.Text() != name { // the inherited settings were another step's
 		st.Settings = nil
 	}
-	st.Uses = n
+	st.Uses, st.Artifact = n, Node{}
 	return nil
 }
 

@@ -21,7 +21,7 @@ func registerTraining[T any, P interface {
 	*T
 	trainer
 }](name, doc string, defaults T, makes []string, needs ...step.Input) {
-	info := step.Info{Name: name, Doc: doc, Version: 1, Inputs: needs, Makes: makes, Accelerated: true}
+	info := step.Info{Name: name, Doc: doc, Version: 1, Inputs: needs, Makes: makes, Accelerated: true, Resumable: true}
 	register(step.Define(info, defaults, func(ctx context.Context, job *step.Job, p T) error { return runTraining(ctx, job, info, P(&p)) }))
 }
 

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/ldfpg/ldfpg/internal/parallel"
+	"github.com/ldfpg/ldfpg/step"
 )
 
 // Manifest describes an artifact. An artifact exists once its manifest does.
@@ -27,7 +28,8 @@ type Manifest struct {
 	Step     string             `json:"step"`
 	Version  int                `json:"step_version"`
 	Params   json.RawMessage    `json:"params"`
-	Inputs   map[string]string  `json:"inputs,omitempty"` // their addresses
+	Inputs   map[string]string  `json:"inputs,omitempty"`  // their addresses
+	Sources  []step.File        `json:"sources,omitempty"` // the user's files that it read
 	Files    []File             `json:"files"`
 	Metrics  map[string]float64 `json:"metrics,omitempty"`
 	Device   string             `json:"device"`
@@ -41,6 +43,19 @@ type File struct {
 	Name   string `json:"name"`
 	Size   int64  `json:"size"`
 	SHA256 string `json:"sha256"`
+}
+
+// Has reports whether the artifact has a file.
+func (m *Manifest) Has(name string) bool {
+	return slices.ContainsFunc(m.Files, func(f File) bool { return f.Name == name })
+}
+
+// Size returns the bytes of all its files.
+func (m *Manifest) Size() (size int64) {
+	for _, f := range m.Files {
+		size += f.Size
+	}
+	return size
 }
 
 // Content returns a digest of the artifact's files.
@@ -76,8 +91,9 @@ func (s *Store) Lookup(ctx context.Context, address string) (*Manifest, error) {
 	if err := s.readRecord(ctx, manifestKey(address), m); err != nil {
 		return nil, unlessMissing(err)
 	}
-	if m.Address != address || !fs.ValidPath(m.Attempt) {
-		return nil, fmt.Errorf("%s in %s is %w: it describes another artifact", manifestKey(address), s.Location, ErrDamaged)
+	escapes := func(f File) bool { return !fs.ValidPath(f.Name) }
+	if m.Address != address || !fs.ValidPath(m.Attempt) || slices.ContainsFunc(m.Files, escapes) {
+		return nil, fmt.Errorf("%s in %s is %w: it describes another artifact, or names a file outside its folder", manifestKey(address), s.Location, ErrDamaged)
 	}
 	if len(m.Files) == 0 {
 		return m, nil
@@ -92,14 +108,10 @@ func (s *Store) Lookup(ctx context.Context, address string) (*Manifest, error) {
 	}
 	for _, f := range m.Files {
 		if size, ok := sizes[m.folder()+"/"+f.Name]; !ok || size != f.Size {
-			return nil, s.damaged(m, f)
+			return nil, s.damaged(m.folder() + "/" + f.Name)
 		}
 	}
 	return m, nil
-}
-
-func (s *Store) damaged(m *Manifest, f File) error {
-	return fmt.Errorf("%s/%s in %s is missing or %w", m.folder(), f.Name, s.Location, ErrDamaged)
 }
 
 // Forget removes a damaged artifact's manifest, so that its stage can be computed again.
@@ -126,6 +138,11 @@ func (s *Store) Commit(ctx context.Context, m Manifest, dir string) (*Manifest, 
 	if err != nil {
 		return nil, errors.Join(err, s.discard(ctx, &m))
 	}
+	return s.publish(ctx, m)
+}
+
+// publish writes the manifest of stored files.
+func (s *Store) publish(ctx context.Context, m Manifest) (*Manifest, error) {
 	text, err := json.MarshalIndent(m, "", "  ")
 	if err != nil {
 		return nil, err
@@ -162,26 +179,4 @@ func (s *Store) discard(ctx context.Context, m *Manifest) (err error) {
 		err = errors.Join(err, s.Delete(context.WithoutCancel(ctx), path.Join(m.folder(), f.Name)))
 	}
 	return err
-}
-
-// Fetch returns a folder with the artifact's files, having checked their digests. With names given, it checks only those.
-func (s *Store) Fetch(ctx context.Context, m *Manifest, names ...string) (string, error) {
-	dir, err := Folder(s.Location).path(m.folder())
-	if err != nil {
-		return "", err
-	}
-	if len(m.Files) == 0 {
-		return dir, os.MkdirAll(dir, 0o777)
-	}
-	return dir, parallel.For(ctx, len(m.Files), func(i int) error {
-		f := m.Files[i]
-		if len(names) > 0 && !slices.Contains(names, f.Name) {
-			return nil
-		}
-		digest, _, err := DigestFile(filepath.Join(dir, filepath.FromSlash(f.Name)))
-		if missing(err) || err == nil && digest != f.SHA256 {
-			return s.damaged(m, f)
-		}
-		return err
-	})
 }

@@ -2,8 +2,12 @@ package store
 
 import (
 	"context"
+	"fmt"
 	"io"
+	"io/fs"
 	"time"
+
+	"github.com/ldfpg/ldfpg/step"
 )
 
 // Bucket is plain object storage. Keys are slash-separated paths.
@@ -21,6 +25,13 @@ type Bucket interface {
 	List(ctx context.Context, folder string) ([]Object, error)
 	// Delete succeeds for a missing object too.
 	Delete(ctx context.Context, key string) error
+}
+
+func checkKey(key string) error {
+	if !fs.ValidPath(key) {
+		return step.Permanent(fmt.Errorf("%q is not a name within the store", key))
+	}
+	return nil
 }
 
 // Object is an entry of a listing.

@@ -1,9 +1,11 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"path"
 	"slices"
 	"time"
@@ -19,6 +21,13 @@ type Checkpoint struct {
 // A checkpoint's name holds its step, so that listings come in order, and its digest, so that it is one
 // object that checks itself. A stale attempt can only add older ones, never replace a newer.
 const checkpointName = "%012d-%d-%64s.safetensors"
+
+func parseCheckpoint(key string) (c Checkpoint, digest string, ok bool) {
+	var milliseconds int64
+	_, err := fmt.Sscanf(path.Base(key), checkpointName, &c.Step, &milliseconds, &digest)
+	c.Worked = time.Duration(milliseconds) * time.Millisecond
+	return c, digest, err == nil
+}
 
 func checkpointFolder(address string) string { return "checkpoints/" + address }
 func keptFolder(address string) string       { return "kept/" + address }
@@ -71,16 +80,20 @@ func (s *Store) load(ctx context.Context, folder string) (Checkpoint, error) {
 		return Checkpoint{}, err
 	}
 	for _, o := range slices.Backward(objects) {
-		var step, milliseconds int
-		var digest string
-		if _, err := fmt.Sscanf(path.Base(o.Key), checkpointName, &step, &milliseconds, &digest); err != nil {
+		c, digest, ok := parseCheckpoint(o.Key)
+		if !ok {
 			continue
 		}
-		data, err := s.read(ctx, o.Key)
-		if err == nil && Digest(data) == digest {
-			return Checkpoint{step, time.Duration(milliseconds) * time.Millisecond, data}, nil
-		}
+		var data bytes.Buffer
+		err := s.download(ctx, o.Key, digest, func() (io.Writer, error) {
+			data.Reset()
+			return &data, nil
+		})
 		if err == nil {
+			c.Data = data.Bytes()
+			return c, nil
+		}
+		if errors.Is(err, ErrDamaged) {
 			err = s.Delete(ctx, o.Key)
 		}
 		if unlessMissing(err) != nil {

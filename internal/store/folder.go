@@ -21,11 +21,7 @@ const pendingFolder = "pending"
 type Folder string
 
 func (f Folder) path(key string) (string, error) {
-	local, err := filepath.Localize(key)
-	if err != nil {
-		return "", fmt.Errorf("%q is not a name within the store", key)
-	}
-	return filepath.Join(string(f), local), nil
+	return filepath.Join(string(f), filepath.FromSlash(key)), checkKey(key)
 }
 
 // Put implements Bucket.
@@ -58,19 +54,28 @@ func (f Folder) write(key string, content io.Reader, size int64, publish func(fr
 	if err == nil && written != size {
 		err = fmt.Errorf("%s: got %d bytes of %d", key, written, size)
 	}
-	if err == nil {
+	if err == nil && !volatile(key) {
 		err = file.Sync()
 	}
 	if err := errors.Join(err, file.Close()); err != nil {
 		return err
 	}
-	if err := makeFolder(filepath.Dir(path)); err != nil {
+	// Delete may remove the folder, once empty, between these two steps.
+	for tries := 0; tries == 0 || missing(err) && tries < 4; tries++ {
+		if err = makeFolder(filepath.Dir(path)); err == nil {
+			err = publish(pending, path)
+		}
+	}
+	if err != nil || volatile(key) {
 		return err
 	}
-	if err := publish(pending, path); err != nil {
-		return err
-	}
-	return syncFolder(filepath.Dir(path))
+	return unlessMissing(syncFolder(filepath.Dir(path)))
+}
+
+// volatile objects speak of live processes, and need not outlast a power cut.
+func volatile(key string) bool {
+	top, _, _ := strings.Cut(key, "/")
+	return top == leaseFolder || top == progressFolder || top == "logs"
 }
 
 // makeFolder is os.MkdirAll, made durable.
@@ -135,7 +140,14 @@ func (f Folder) Delete(_ context.Context, key string) error {
 	if err != nil {
 		return err
 	}
-	return unlessMissing(os.Remove(path))
+	if err := os.Remove(path); err != nil {
+		return unlessMissing(err)
+	}
+	// Folders below the top ones go when they are empty. Removing one that is not fails, which ends the climb.
+	for depth := strings.Count(key, "/"); depth > 1 && os.Remove(filepath.Dir(path)) == nil; depth-- {
+		path = filepath.Dir(path)
+	}
+	return nil
 }
 
 func unlessMissing(err error) error {

@@ -7,11 +7,15 @@ type MemoryHost struct {
 	Checkpoint []byte
 	Saved      []int // the step of each checkpoint
 	Kept       map[int][]byte
+	Undone     float64 // the share of the training to leave
 	OnStep     func(step int)
 }
 
 // Device implements train.Host.
 func (*MemoryHost) Device() string { return Device() }
+
+// Share implements train.Host.
+func (h *MemoryHost) Share() float64 { return 1 - h.Undone }
 
 // LoadCheckpoint implements train.Host.
 func (h *MemoryHost) LoadCheckpoint(context.Context) ([]byte, error) { return h.Checkpoint, nil }
