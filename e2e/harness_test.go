@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -25,10 +26,10 @@ import (
 
 const asProgram = "LDFPG_TEST_AS_PROGRAM"
 
-// TestMain lets the test binary stand in for ldfpg, with one plugin added as any author would add it.
+// TestMain lets the test binary stand in for ldfpg, with plugins added as any author would add them.
 func TestMain(m *testing.M) {
 	if os.Getenv(asProgram) != "" {
-		cli.Main(probe)
+		cli.Main(probe, pacedEncoder)
 	}
 	os.Exit(m.Run())
 }
@@ -83,8 +84,9 @@ func lines(path string) int {
 // desk is a folder in which a user runs commands.
 type desk struct {
 	testing.TB
-	dir string
-	env []string
+	dir     string
+	env     []string
+	program string // if not the test binary
 }
 
 func newDesk(t testing.TB) *desk { return &desk{TB: t, dir: t.TempDir()} }
@@ -134,7 +136,7 @@ type process struct {
 
 func (d *desk) start(args ...string) *process {
 	d.Helper()
-	p := &process{desk: d, cmd: exec.Command(Must(os.Executable())(d), args...), done: make(chan struct{})}
+	p := &process{desk: d, cmd: exec.Command(cmp.Or(d.program, Must(os.Executable())(d)), args...), done: make(chan struct{})}
 	own := slices.DeleteFunc(os.Environ(), func(v string) bool {
 		return strings.HasPrefix(v, "LDFPG_") || strings.HasPrefix(v, "TEMPORAL_") || strings.HasPrefix(v, "AWS_")
 	})
@@ -204,6 +206,9 @@ func (p *process) peakMiB() float64 {
 
 type trial struct {
 	Params  map[string]any
+	Rank    int
+	Share   float64
+	Error   string
 	State   string
 	Metrics map[string]float64
 	Stages  []struct {

@@ -65,9 +65,18 @@ func TestADamagedArtifactIsComputedAgain(t *testing.T) {
 	stored = filepath.Join(again.trials()[0].folder("a"), "metrics.json")
 	OK(t, os.Remove(stored))
 	Write(t, stored, "", strings.Replace(good, "4", "5", 1))
-	Mentions(t, d.run(1, run...).stderr.String(), "metrics.json", "damaged", "same command again")
-	d.run(0, run...)
+	again = d.run(0, run...)
+	Mentions(t, again.stderr.String(), "metrics.json", "computing it again")
 	Equal(t, "output", string(Read(t, d.path("out/m.json"))), good)
+
+	stored = filepath.Join(again.trials()[0].folder("a"), "metrics.json")
+	OK(t, os.Remove(stored))
+	Write(t, stored, "", strings.Replace(good, "4", "5", 1))
+	Mentions(t, d.run(1, "artifacts", "verify").stdout.String(), "metrics.json", "1 damaged")
+	later := d.run(0, "run", d.write("more.yaml", "extends: spec.yaml\nsteps: {b: {uses: probe, needs: {x: a}}}"), "--json")
+	Mentions(t, later.stderr.String(), "computing it again")
+	Equal(t, "what the next stage got", later.trials()[0].Metrics["b.sum"], 4)
+	d.run(0, "artifacts", "verify")
 }
 
 // gated starts a run of two stages, the first of which waits for a file of that name.

@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/ldfpg/ldfpg/internal/spec"
+	"github.com/ldfpg/ldfpg/internal/store"
 	. "github.com/ldfpg/ldfpg/internal/testkit"
 	"github.com/ldfpg/ldfpg/step"
 )
@@ -23,6 +24,7 @@ type testParams struct {
 	Kind   string         `json:"kind" oneof:"linear cosine"`
 	Every  int            `json:"every" key:"-"`
 	Files  []step.File    `json:"files"`
+	Seed   int            `json:"seed"`
 	Extra  map[string]any `json:"extra"`
 }
 
@@ -31,7 +33,7 @@ func nothing[P any](context.Context, *step.Job, P) error { return nil }
 var (
 	testSteps, _ = step.NewRegistry(
 		step.Define(step.Info{Name: "source", Makes: []string{"data"}}, testParams{Rate: 0.001, Steps: 10, Kind: "linear"}, nothing),
-		step.Define(step.Info{Name: "train", Inputs: []step.Input{{Name: "data", Kind: "data"}}, Makes: []string{"model"}}, testParams{Rate: 1, Kind: "linear"}, nothing),
+		step.Define(step.Info{Name: "train", Inputs: []step.Input{{Name: "data", Kind: "data"}}, Makes: []string{"model"}, Resumable: true}, testParams{Rate: 1, Kind: "linear"}, nothing),
 		step.Define(step.Info{Name: "any", MoreInputs: true}, struct{}{}, nothing),
 	)
 	testRecipes = fstest.MapFS{"base.yaml": {Data: []byte("steps:\n  a: {uses: source}\n  b: {uses: train, needs: {data: a}}\noutputs: {m: b/m}\n")}}
@@ -45,12 +47,19 @@ func build(t rapid.TB, dir, text string, sets ...string) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Build(context.Background(), s, testSteps)
+	return Build(context.Background(), s, Setting{Steps: testSteps})
 }
 
 func paramsOf(t rapid.TB, stage *Stage) (p testParams) {
-	OK(t, json.Unmarshal(stage.Params, &p))
+	OK(t, json.Unmarshal(text(stage.Params), &p))
 	return p
+}
+
+func stageOf(p *Plan, label string) *Stage { return p.Graph().Stage(Ticket{Label: label}) }
+
+// planned returns a plan's trials in an empty store.
+func planned(t rapid.TB, p *Plan) *Results {
+	return Must(p.In(&store.Store{Bucket: store.Folder("no such folder")}).Results(context.Background(), nil))(t)
 }
 
 func TestKeysFollowWhatDecidesTheResult(t *testing.T) {
@@ -60,7 +69,7 @@ func TestKeysFollowWhatDecidesTheResult(t *testing.T) {
 	Write(t, dir, "two.dat", "2")
 	key := func(label, with string) string {
 		text := fmt.Sprintf("steps:\n  %s: {uses: source, with: {%s}}\n  b: {uses: train, needs: {data: %s}}", label, with, label)
-		return Must(build(t, dir, text))(t).Stages[1].Key
+		return stageOf(Must(build(t, dir, text))(t), "b").Key
 	}
 	base := key("a", "files: one.dat")
 	for _, same := range []string{"files: [copy.dat]", "files: o*.dat, rate: 1e-3", "files: one.dat, steps: 1e1, every: 5", "files: one.dat, steps: 010, rate: '0.001'"} {
@@ -73,17 +82,17 @@ func TestKeysFollowWhatDecidesTheResult(t *testing.T) {
 
 func TestEqualStagesAreOne(t *testing.T) {
 	p := Must(build(t, t.TempDir(), "extends: base\nsteps:\n  twin: {uses: source, with: {rate: 1e-3}}"))(t)
-	Equal(t, "stages", len(p.Stages), 2)
-	Equal(t, "labels", p.Trials[0].Stages, map[string]int{"a": 0, "twin": 0, "b": 1})
+	Equal(t, "stages", len(planned(t, p).Stages()), 2)
+	Equal(t, "labels", len(planned(t, p).Trials[0].Stages), 3)
 }
 
 func TestTheSettingMadeLastCounts(t *testing.T) {
 	text := "\ufeffextends: base\r\nx-shared: &shared {epochs: 3, rate: 5, extra: {ph: 7, salt: 1}}\r\nsteps:\r\n  a:\r\n    with: {<<: *shared, rate: 2}\r\n"
 	p := Must(build(t, t.TempDir(), text))(t)
-	Equal(t, "from the spec", paramsOf(t, p.Stages[0]), testParams{Rate: 2, Epochs: 3, Kind: "linear", Extra: map[string]any{"ph": 7.0, "salt": 1.0}})
+	Equal(t, "from the spec", paramsOf(t, stageOf(p, "a")), testParams{Rate: 2, Epochs: 3, Kind: "linear", Extra: map[string]any{"ph": 7.0, "salt": 1.0}})
 	p = Must(build(t, t.TempDir(), text, "*.steps=200", "b.epochs=4", "a.extra.ph=6.5"))(t)
-	Equal(t, "a", paramsOf(t, p.Stages[0]), testParams{Rate: 2, Steps: 200, Kind: "linear", Extra: map[string]any{"ph": 6.5, "salt": 1.0}})
-	Equal(t, "b", paramsOf(t, p.Stages[1]), testParams{Rate: 1, Epochs: 4, Kind: "linear"})
+	Equal(t, "a", paramsOf(t, stageOf(p, "a")), testParams{Rate: 2, Steps: 200, Kind: "linear", Extra: map[string]any{"ph": 6.5, "salt": 1.0}})
+	Equal(t, "b", paramsOf(t, stageOf(p, "b")), testParams{Rate: 1, Epochs: 4, Kind: "linear"})
 }
 
 func TestPatternsComeInNaturalOrder(t *testing.T) {
@@ -92,7 +101,7 @@ func TestPatternsComeInNaturalOrder(t *testing.T) {
 		Write(t, dir, name, name)
 	}
 	var names []string
-	for _, f := range Must(build(t, dir, `steps: {a: {uses: source, with: {files: ["*.xtc"]}}}`))(t).Stages[0].Files {
+	for _, f := range stageOf(Must(build(t, dir, `steps: {a: {uses: source, with: {files: ["*.xtc"]}}}`))(t), "a").UserFiles() {
 		names = append(names, filepath.Base(f.Path))
 	}
 	Equal(t, "files", names, []string{"run 1.xtc", "run2.xtc", "run10.xtc"})
@@ -128,9 +137,22 @@ func TestFaultsNameThePlaceAndTheRemedy(t *testing.T) {
 		with("rate: '0,5'"):                                                     {`not "0,5"`},
 		with("files: none.dat"):                                                 {"none.dat: no such file"},
 		with("files: n*.dat"):                                                   {"matches no file"},
-		"x-a: &a [*a]":                                                          {"nest deeper"},
-		bomb:                                                                    {"aliases"},
-		strings.Repeat("#", spec.MaxBytes+1):                                    {"larger than the limit"},
+		"extends: base\nstep: 1\nsteps: {a: {with: {rat: 1}}, c: {uses: sorce}}\nsweep: {grid: {b.rate: [1, x]}}": {":2:1", ":3:20", ":3:40", ":4:28"},
+		"extends: base\nsweep: {grid: {a.rate: []}}":                                                              {"has no values"},
+		"extends: base\nsweep: {zip: {a.rate: [1, 2], b.rate: [1]}}":                                              {"equally many"},
+		"extends: base\nsweep: {grid: {a.rate: [1]}, points: [{a.rate: 2}]}":                                      {"also set by another axis"},
+		"extends: base\nsweep: {grid: {a.rate: [1]}, exclude: {a.rate: 1}}":                                       {"every point is excluded"},
+		"extends: base\nsweep: {grid: {a.rate: [1]}, exclude: {b.rate: 1}}":                                       {"excludes nothing"},
+		"extends: base\nsweep: {objective: c.loss}":                                                               {"STEP.NAME"},
+		"extends: base\nsweep: [{until: a}, {}]":                                                                  {"must rank its trials"},
+		"extends: base\nsweep: {objective: b.x, early_stopping: {step: a}}":                                       {"cannot be stopped early"},
+		"extends: base\nsweep: {objective: b.x, early_stopping: {step: b, with: {a.rate: 2}}}":                    {"only steps after b"},
+		"extends: base\nsweep: {search: {trials: 2, space: {a.rate: {min: 2, max: 1}}}}":                          {"min below max"},
+		"extends: base\nsweep: {search: {method: random, trials: 100001, space: {a.rate: [1]}}}":                  {"100001 trials", "limit is 100000"},
+		"extends: base\nsteps: {c: {uses: source, init_from: b}}":                                                 {"init_from continues a training of the same step"},
+		"x-a: &a [*a]":                       {"nest deeper"},
+		bomb:                                 {"aliases"},
+		strings.Repeat("#", spec.MaxBytes+1): {"larger than the limit"},
 	} {
 		_, err := build(t, t.TempDir(), text)
 		Refused(t, err, want...)
@@ -150,8 +172,8 @@ func TestAResolvedSpecPlansTheSameWork(t *testing.T) {
 			fmt.Sprint("a.rate=", rapid.Float64Range(1e-30, 1e30).Draw(t, "rate")),
 			fmt.Sprintf("*.%s=%d", rapid.SampledFrom([]string{"steps", "epochs"}).Draw(t, "length"), rapid.Int64().Draw(t, "n")),
 			fmt.Sprintf("b.extra.note=%q", rapid.StringMatching(`[ -~é]{0,8}|1e3|true|null`).Draw(t, "note"))))(t)
-		again := Must(build(t, elsewhere, string(Must(p.Resolved(p.Trials[0], testSteps))(t))))(t)
-		Equal(t, "work", again.ID(), p.ID())
+		again := Must(build(t, elsewhere, string(Must(p.Resolved(planned(t, p).Trials[0], testSteps))(t))))(t)
+		Equal(t, "work", stageOf(again, "b").Key, stageOf(p, "b").Key)
 		Equal(t, "outputs", again.Outputs, p.Outputs)
 	})
 }

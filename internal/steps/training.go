@@ -53,6 +53,10 @@ func runTraining(ctx context.Context, job *step.Job, info step.Info, p trainer) 
 			return err
 		}
 		figures.Add(metrics.HeldOut, r.Errors(given.Frames))
+		if weights.Notes["kind"] == backboneStep { // it does not place the side chains
+			delete(figures, metrics.HeldOut+"mse")
+			delete(figures, metrics.HeldOut+"mse_sc")
+		}
 	}
 	if err := weights.Save(job.Path(weightsFile)); err != nil {
 		return err

@@ -1,0 +1,54 @@
+// Package gyration is an example plugin: a step that measures how compact an ensemble is.
+package gyration
+
+import (
+	"context"
+	"math"
+
+	"github.com/ldfpg/ldfpg/md"
+	"github.com/ldfpg/ldfpg/step"
+)
+
+type params struct {
+	Atom string `json:"atom" doc:"the name of the atoms to measure"`
+}
+
+// Step reports the mean radius of gyration.
+var Step = step.Define(step.Info{
+	Name: "gyration", Version: 1, Doc: "Measures an ensemble's mean radius of gyration.",
+	Inputs: []step.Input{{Name: "ensemble", Kind: "an ensemble"}},
+}, params{Atom: "CA"}, run)
+
+func run(ctx context.Context, job *step.Job, p params) error {
+	ensemble := job.Inputs["ensemble"]
+	system, err := md.OpenSystem(ensemble.Path("topology.pdb"))
+	if err != nil {
+		return err
+	}
+	atoms := system.Heavy.Named(p.Atom)
+	if len(atoms) == 0 {
+		return step.BadInput("the protein has no atom %s; try CA", p.Atom)
+	}
+	var sum, structures float64
+	err = system.Visit(ctx, md.Scan{Runs: []string{ensemble.Path("ensemble.xtc")}, Generated: true}, func(_ int, x []float32) error {
+		sum, structures = sum+radius(x, atoms), structures+1
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return job.SetMetrics(map[string]float64{"radius": sum / structures})
+}
+
+func radius(x []float32, atoms []int) float64 {
+	variance := 0.0
+	for axis := range 3 {
+		var mean, square float64
+		for _, atom := range atoms {
+			v := float64(x[3*atom+axis])
+			mean, square = mean+v/float64(len(atoms)), square+v*v/float64(len(atoms))
+		}
+		variance += square - mean*mean
+	}
+	return math.Sqrt(variance)
+}

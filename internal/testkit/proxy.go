@@ -1,0 +1,58 @@
+package testkit
+
+import (
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"testing"
+)
+
+// Faults stands before an S3 server, and misbehaves on request.
+type Faults struct {
+	Address string
+	// Cuts is how many more downloads of checkpoints or artifacts' files end early. Every other one claims to be whole.
+	Cuts atomic.Int32
+	// Full refuses every write, as a server with a full disk does. Refused counts those.
+	Full    atomic.Bool
+	Refused atomic.Int32
+}
+
+// NewFaults starts the proxy.
+func NewFaults(t testing.TB, server *Service) *Faults {
+	f, proxy := &Faults{}, httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: server.Address})
+	proxy.ErrorLog = log.New(io.Discard, "", 0)
+	proxy.ModifyResponse = func(r *http.Response) error {
+		path := r.Request.URL.Path
+		data := (strings.Contains(path, "/checkpoints/") || strings.Contains(path, "/artifacts/")) && !strings.HasSuffix(path, "/manifest.json")
+		if r.Request.Method == http.MethodGet && r.StatusCode == http.StatusOK && data && f.Cuts.Load() > 0 {
+			left := f.Cuts.Add(-1)
+			r.Body = struct {
+				io.Reader
+				io.Closer
+			}{io.LimitReader(r.Body, r.ContentLength/2), r.Body}
+			if left%2 == 0 {
+				r.Header.Set("Content-Length", strconv.FormatInt(r.ContentLength/2, 10))
+			}
+		}
+		return nil
+	}
+	front := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if f.Full.Load() && r.Method == http.MethodPut {
+			f.Refused.Add(1)
+			http.Error(w, "<Error><Code>XMinioStorageFull</Code></Error>", http.StatusInsufficientStorage)
+			return
+		}
+		proxy.ServeHTTP(w, r)
+	}))
+	front.Config.ErrorLog = proxy.ErrorLog
+	front.Start()
+	t.Cleanup(front.Close)
+	f.Address = front.Listener.Addr().String()
+	return f
+}
