@@ -31,7 +31,9 @@ type Service struct {
 }
 
 // ServiceProgram returns the path of a program in the folder that LDFPG_SERVICES names, or skips the test.
-func ServiceProgram(t testing.TB, name string) string { return filepath.Join(Env(t, "LDFPG_SERVICES"), name) }
+func ServiceProgram(t testing.TB, name string) string {
+	return filepath.Join(Env(t, "LDFPG_SERVICES"), name)
+}
 
 // FreePort returns a loopback port that nothing listens on.
 func FreePort(t testing.TB) string {
@@ -106,21 +108,31 @@ func SeaweedFS(t testing.TB) *Service {
 		ServiceProgram(t, "weed"), "server", "-dir=" + t.TempDir(), "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-s3", "-s3.port=" + port, "-s3.port.iceberg=0",
 		"-master.telemetry=false", "-master.peers=none", "-master.volumeSizeLimitMB=64", "-volume.max=40",
 	}
-	for _, flag := range []string{"master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc", "s3.port.grpc"} {
-		command = append(command, fmt.Sprintf("-%s=%s", flag, FreePort(t)))
-	}
+	command = append(command, SeaweedPorts(t)...)
 	return StartService(t, port, bucketReady(t, port), []string{"AWS_ACCESS_KEY_ID=" + AccessKey, "AWS_SECRET_ACCESS_KEY=" + SecretKey}, command...)
+}
+
+// SeaweedPorts returns flags that move SeaweedFS's inner ports to free ones.
+func SeaweedPorts(t testing.TB) (flags []string) {
+	for _, flag := range []string{"master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc", "s3.port.grpc"} {
+		flags = append(flags, fmt.Sprintf("-%s=%s", flag, FreePort(t)))
+	}
+	return flags
+}
+
+// TemporalReady returns a check that a Temporal server on a loopback port has its namespace.
+func TemporalReady(t testing.TB, port string) func() bool {
+	return func() bool {
+		check := exec.Command(ServiceProgram(t, "temporal"), "operator", "namespace", "describe", "--namespace", "default", "--address", "127.0.0.1:"+port, "--command-timeout", "2s")
+		check.Env = []string{"HOME=" + t.TempDir()}
+		return check.Run() == nil
+	}
 }
 
 // Temporal starts a Temporal server in a process of its own, on a file.
 func Temporal(t testing.TB) *Service {
 	program, port := ServiceProgram(t, "temporal"), FreePort(t)
-	ready := func() bool {
-		check := exec.Command(program, "operator", "namespace", "describe", "--namespace", "default", "--address", "127.0.0.1:"+port, "--command-timeout", "2s")
-		check.Env = []string{"HOME=" + t.TempDir()}
-		return check.Run() == nil
-	}
-	return StartService(t, port, ready, []string{"TEMPORAL_VERSION_CHECK_DISABLED=1"}, program, "server", "start-dev", "--headless",
+	return StartService(t, port, TemporalReady(t, port), []string{"TEMPORAL_VERSION_CHECK_DISABLED=1"}, program, "server", "start-dev", "--headless",
 		"--ip", "127.0.0.1", "--port", port, "--db-filename", filepath.Join(t.TempDir(), "temporal.db"), "--sqlite-pragma", "journal_mode=WAL",
 		"--dynamic-config-value", "frontend.enableServerVersionCheck=false")
 }

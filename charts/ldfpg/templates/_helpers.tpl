@@ -1,0 +1,88 @@
+{{- define "ldfpg.name" -}}
+{{ .Release.Name | trunc 36 | trimSuffix "-" }}
+{{- end }}
+
+{{/* Takes (list $ component). */}}
+{{- define "ldfpg.labels" -}}
+{app.kubernetes.io/name: ldfpg, app.kubernetes.io/instance: {{ (first .).Release.Name | quote }}, app.kubernetes.io/component: {{ last . | quote }}}
+{{- end }}
+
+{{- define "ldfpg.image" -}}
+{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
+{{- end }}
+
+{{- define "ldfpg.pod" -}}
+automountServiceAccountToken: false
+enableServiceLinks: false
+{{- with .Values.serviceAccountName }}
+serviceAccountName: {{ quote . }}
+{{- end }}
+{{- with .Values.image.pullSecrets }}
+imagePullSecrets:
+  {{- range . }}
+  - name: {{ quote . }}
+  {{- end }}
+{{- end }}
+securityContext: {runAsNonRoot: true, runAsUser: 65532, runAsGroup: 65532, fsGroup: 65532, seccompProfile: {type: RuntimeDefault}}
+{{- end }}
+
+{{- define "ldfpg.confined" -}}
+{allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}
+{{- end }}
+
+{{/* Takes (list secret key): a variable with the key's name. */}}
+{{- define "ldfpg.secretVariable" -}}
+- {name: {{ last . }}, valueFrom: {secretKeyRef: {name: {{ first . | quote }}, key: {{ last . }}}}}
+{{- end }}
+
+{{- define "ldfpg.storeKeys" -}}
+{{- $secret := .Values.store.existingSecret }}
+{{- if .Values.trial.enabled }}
+{{- $secret = $secret | default (printf "%s-keys" (include "ldfpg.name" .)) }}
+{{- end }}
+{{- if $secret -}}
+{{ include "ldfpg.secretVariable" (list $secret "AWS_ACCESS_KEY_ID") }}
+{{ include "ldfpg.secretVariable" (list $secret "AWS_SECRET_ACCESS_KEY") }}
+{{- else if not .Values.store.instanceRole }}
+{{- fail "set store.existingSecret, or store.instanceRole=true" }}
+{{- end }}
+{{- end }}
+
+{{- define "ldfpg.storeEnvironment" -}}
+- {name: LDFPG_HOME, value: /scratch}
+{{- if .Values.trial.enabled }}
+- {name: LDFPG_STORE, value: "s3://ldfpg"}
+- {name: AWS_ENDPOINT_URL, value: "http://{{ include "ldfpg.name" . }}-s3:8333"}
+{{- else }}
+- {name: LDFPG_STORE, value: {{ required "set store.url, or trial.enabled=true" .Values.store.url | quote }}}
+- {name: AWS_ENDPOINT_URL, value: {{ quote .Values.store.endpoint }}}
+- {name: AWS_REGION, value: {{ quote .Values.store.region }}}
+{{- end }}
+{{ include "ldfpg.storeKeys" . }}
+{{- end }}
+
+{{- define "ldfpg.storeFlags" -}}
+- --cache-gib={{ .Values.store.cacheGiB }}
+- --instance-role={{ .Values.store.instanceRole }}
+{{- end }}
+
+{{- define "ldfpg.temporalEnvironment" -}}
+{{- with .Values.temporal }}
+{{- if $.Values.trial.enabled -}}
+- {name: TEMPORAL_ADDRESS, value: "{{ include "ldfpg.name" $ }}-temporal:7233"}
+{{- else -}}
+- {name: TEMPORAL_ADDRESS, value: {{ required "set temporal.address, or trial.enabled=true" .address | quote }}}
+{{- end }}
+- {name: TEMPORAL_NAMESPACE, value: {{ quote .namespace }}}
+{{- if .apiKeySecret }}
+{{ include "ldfpg.secretVariable" (list .apiKeySecret "TEMPORAL_API_KEY") }}
+{{- end }}
+{{- if .caSecret }}
+- {name: TEMPORAL_TLS_SERVER_CA_CERT_PATH, value: /tls/ca.crt}
+{{- end }}
+{{- if .clientCertSecret }}
+- {name: TEMPORAL_TLS_CLIENT_CERT_PATH, value: /tls/tls.crt}
+- {name: TEMPORAL_TLS_CLIENT_KEY_PATH, value: /tls/tls.key}
+{{- end }}
+{{- end }}
+{{- end }}

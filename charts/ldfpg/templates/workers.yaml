@@ -1,0 +1,67 @@
+{{- $tls := or .Values.temporal.caSecret .Values.temporal.clientCertSecret }}
+{{- range $pool, $worker := .Values.workers }}
+{{- $labels := include "ldfpg.labels" (list $ (printf "worker-%s" $pool)) }}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ include "ldfpg.name" $ }}-worker-{{ $pool }}
+  labels: {{ $labels }}
+spec:
+  replicas: {{ $worker.replicas }}
+  # A new pod may need the GPU that the old one holds.
+  strategy: {rollingUpdate: {maxSurge: 0, maxUnavailable: 1}}
+  selector:
+    matchLabels: {{ $labels }}
+  template:
+    metadata:
+      labels: {{ $labels }}
+      annotations: {prometheus.io/scrape: "true", prometheus.io/port: "9090"}
+    spec:
+      {{- include "ldfpg.pod" $ | nindent 6 }}
+      terminationGracePeriodSeconds: {{ $.Values.terminationGracePeriodSeconds }}
+      nodeSelector: {{ $worker.nodeSelector | default dict | toJson }}
+      tolerations: {{ $worker.tolerations | default list | toJson }}
+      containers:
+        - name: worker
+          image: {{ $worker.image | default (include "ldfpg.image" $) | quote }}
+          imagePullPolicy: {{ $.Values.image.pullPolicy }}
+          args:
+            - worker
+            - --listen=:9090
+            - --device={{ $worker.device }}
+            - --slots={{ $worker.slots }}
+            - {{ join "," $worker.queues | printf "--queue=%s" | quote }}
+            - --allow-exec={{ $worker.allowExec | default false }}
+            {{- include "ldfpg.storeFlags" $ | nindent 12 }}
+          env:
+            {{- include "ldfpg.storeEnvironment" $ | nindent 12 }}
+            {{- include "ldfpg.temporalEnvironment" $ | nindent 12 }}
+          ports: [{name: http, containerPort: 9090}]
+          startupProbe: {httpGet: {path: /healthz, port: http}, periodSeconds: 2, failureThreshold: 60}
+          livenessProbe: {httpGet: {path: /healthz, port: http}, timeoutSeconds: 10, failureThreshold: 6}
+          readinessProbe: {httpGet: {path: /readyz, port: http}, timeoutSeconds: 10}
+          resources: {{ $worker.resources | default dict | toJson }}
+          securityContext: {{ include "ldfpg.confined" $ }}
+          volumeMounts:
+            - {name: scratch, mountPath: /scratch}
+            - {name: tmp, mountPath: /tmp}
+            {{- if $tls }}
+            - {name: tls, mountPath: /tls, readOnly: true}
+            {{- end }}
+      volumes:
+        - {name: scratch, emptyDir: {}}
+        - {name: tmp, emptyDir: {}}
+        {{- if $tls }}
+        - name: tls
+          projected:
+            defaultMode: 0440
+            sources:
+              {{- with $.Values.temporal.caSecret }}
+              - secret: {name: {{ quote . }}, items: [{key: ca.crt, path: ca.crt}]}
+              {{- end }}
+              {{- with $.Values.temporal.clientCertSecret }}
+              - secret: {name: {{ quote . }}, items: [{key: tls.crt, path: tls.crt}, {key: tls.key, path: tls.key}]}
+              {{- end }}
+        {{- end }}
+{{- end }}
