@@ -53,3 +53,6 @@ formatters:
   settings:
     goimports:
       local-prefixes: [github.com/ldfpg/ldfpg]
+issues:
+  max-same-issues: 0
+  max-issues-per-linter: 0

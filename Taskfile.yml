@@ -6,6 +6,7 @@ env:
 
 vars:
   TOOLS: "{{.ROOT_DIR}}/.tools/env/bin"
+  LONG: go test ./e2e -run '^$' -benchtime 1x -timeout 3h -v -bench
   MODEL_PACKAGES: ./train ./internal/model ./internal/linalg
 
 tasks:
@@ -34,7 +35,18 @@ tasks:
     desc: Run the tests against other programs and real services
     deps: [tools]
     cmds:
-      - LDFPG_PYTHON="{{.TOOLS}}/python" go test -count=1 -timeout 20m -run '^TestInterop' ./...
+      - LDFPG_PYTHON="{{.TOOLS}}/python" LDFPG_SERVICES="{{.TOOLS}}" go test -count=1 -timeout 20m -run '^TestInterop' ./...
+
+  test:faults:
+    desc: Train through 50 kills, a frozen worker and a two-minute outage of the store
+    deps: [tools]
+    cmds:
+      - LDFPG_SERVICES="{{.TOOLS}}" {{.LONG}} Faults
+
+  test:paper:
+    desc: Run the paper's recipes and scans with short trainings. Needs LDFPG_SHARED
+    cmds:
+      - "{{.LONG}} 'PaperRecipes|PaperScans'"
 
   test:builds:
     desc: Test the model packages without SIMD
@@ -56,7 +68,7 @@ tasks:
       - '"{{.TOOLS}}/ruff" check .'
       - '"{{.TOOLS}}/ruff" format --check .'
       - '"{{.TOOLS}}/mypy"'
-      - '"{{.TOOLS}}/shellcheck" .ci/run .ci/install'
+      - '"{{.TOOLS}}/shellcheck" .ci/run .ci/install examples/slurm/ldfpg.sbatch'
 
   fuzz:
     desc: Fuzz each file parser for TIME (5m)
@@ -66,4 +78,29 @@ tasks:
   bench:fit:
     desc: Time and judge the default fit beside PyTorch. Needs LDFPG_SHARED, and an LDFPG_PYTHON with the baseline's packages
     cmds:
-      - go test -run '^$' -bench '^BenchmarkFit$' -benchtime 1x -timeout 1h -v ./e2e
+      - "{{.LONG}} Fit"
+
+  bench:steps:
+    desc: Time the paper's models beside PyTorch Geometric. Needs the same
+    cmds:
+      - "{{.LONG}} Steps"
+
+  bench:grid:
+    desc: Time 200 commands beside the DVC that LDFPG_DVC names, and 10,000 through a kill
+    cmds:
+      - "{{.LONG}} Grid"
+
+  bench:early-stopping:
+    desc: Compare early stopping with the full grid, on 27 denoisers
+    cmds:
+      - "{{.LONG}} EarlyStopping"
+
+  bench:recovery:
+    desc: Measure what checkpoints cost, and how soon a killed fit trains again
+    cmds:
+      - "{{.LONG}} Recovery"
+
+  tables:
+    desc: Remake the paper's Tables 1 and 2 on the example
+    cmds:
+      - "{{.LONG}} PaperTables"

@@ -17,7 +17,11 @@ import (
 )
 
 // The names under which the activities are registered.
-const RunStageName, AdvanceName, EndName = "RunStage", "Advance", "End"
+const (
+	RunStageName = "RunStage"
+	AdvanceName  = "Advance"
+	EndName      = "End"
+)
 
 // The types of the errors that RunStage returns, besides those that count as a try.
 const (

@@ -112,7 +112,7 @@ func (a *attempt) fetchInputs(ctx context.Context, job *step.Job) error {
 		m := a.place.Inputs[name]
 		local, err := a.Store.Fetch(ctx, m)
 		if errors.Is(err, store.ErrDamaged) {
-			return errors.Join(fmt.Errorf("%w: %v", errInputGone, err), a.Store.Forget(ctx, m.Address))
+			return errors.Join(fmt.Errorf("%w: %w", errInputGone, err), a.Store.Forget(ctx, m.Address))
 		} else if err != nil {
 			return err
 		}

@@ -46,8 +46,8 @@ func (a *Activities) RunStage(ctx context.Context, request StageRequest) error {
 		kind, message = "", fmt.Sprintf("it ran past its timeout of %v; raise timeout", at.stage.Timeout)
 	}
 	switch {
-	case at.stage == nil || kind == Busy:
-	case kind == Interrupted && ctx.Err() != nil:
+	case at.stage == nil || kind == Busy && at.start.IsZero():
+	case kind == Busy || kind == Interrupted && ctx.Err() != nil:
 		at.emit(Event{Kind: Stopped, Message: message})
 	case kind == InputGone:
 		at.emit(Event{Kind: Warned, Message: message + "; computing it again"})

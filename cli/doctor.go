@@ -51,7 +51,7 @@ func (a *app) doctorCommand() *cobra.Command {
 			return err
 		},
 	}
-	a.places.addFlags(cmd)
+	a.addFlags(cmd)
 	addDeviceFlag(cmd, &choice)
 	return cmd
 }

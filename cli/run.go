@@ -35,7 +35,7 @@ type runOptions struct {
 const clusterSlots = 64
 
 func (a *app) addExecutionFlags(cmd *cobra.Command, o *runOptions, defaultOut string) {
-	a.places.addFlags(cmd)
+	a.addFlags(cmd)
 	addDeviceFlag(cmd, &o.device)
 	cmd.Flags().StringVar(&o.out, "out", defaultOut, "`folder` for the results; of a sweep, its best trial's")
 	cmd.Flags().IntVar(&o.slots, "slots", 0, fmt.Sprintf("stages at once, which share the cores (default: one for each core and at least 2; %d on a cluster)", clusterSlots))

@@ -26,7 +26,7 @@ type watched struct {
 
 // withRun makes a command that takes a run.
 func (a *app) withRun(cmd *cobra.Command, act func(ctx context.Context, w *watched, args []string) error) *cobra.Command {
-	a.places.addFlags(cmd)
+	a.addFlags(cmd)
 	if cmd.Args == nil {
 		cmd.Args = cobra.ExactArgs(1)
 	}

@@ -138,7 +138,7 @@ func (a *app) sample(ctx context.Context, o *sampling) (err error) {
 	return a.print(o, func(out *table) {
 		out.row(fmt.Sprintf("%s: %d structures of %d atoms, seed %d", o.Out, o.Samples, len(generator.Protein.Atoms), o.Seed))
 		if o.Yield != nil {
-			out.row(o.Variable + ": " + o.Yield.String())
+			out.row(o.Variable + ": " + o.String())
 		}
 	})
 }

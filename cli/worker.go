@@ -43,7 +43,7 @@ func (a *app) workerCommand() *cobra.Command {
 			return w.Serve(ctx, cluster)
 		},
 	}
-	a.places.addFlags(cmd)
+	a.addFlags(cmd)
 	addDeviceFlag(cmd, &w.Device)
 	cmd.Flags().StringSliceVar(&w.Queues, "queue", nil, "the queues to serve (default cpu, and with a GPU also gpu)")
 	cmd.Flags().IntVar(&w.Slots, "slots", max(1, runtime.GOMAXPROCS(0)/2), "stages at once, which share the cores")

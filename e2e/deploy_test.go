@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -107,6 +108,7 @@ type container struct {
 	Liveness      struct {
 		Get struct{ Path string } `yaml:"httpGet"`
 	} `yaml:"livenessProbe"`
+	Startup struct{ Exec struct{ Command []string } } `yaml:"startupProbe"`
 }
 
 // containers renders the chart, and returns the container of each workload by the workload's name.
@@ -132,40 +134,38 @@ func containers(t *testing.T, values string) map[string]container {
 
 // The rendered commands of trial mode run as they are, but for their addresses and folders.
 func TestInteropTheChartsCommandsComputeARun(t *testing.T) {
-	rendered, temporal, s3 := containers(t, chartModes["trial"]), FreePort(t), FreePort(t)
+	rendered, temporal, s3, port := containers(t, chartModes["trial"]), FreePort(t), FreePort(t), map[string]string{"worker-cpu": FreePort(t), "dashboard": FreePort(t)}
 	secrets := map[string]string{"AWS_ACCESS_KEY_ID": AccessKey, "AWS_SECRET_ACCESS_KEY": SecretKey, "LDFPG_TOKEN": "token"}
-	onLoopback := func(name string) (args, env []string, probe, port string) {
-		c, dir, port := rendered["lab-"+name], t.TempDir(), FreePort(t)
-		moved := strings.NewReplacer("0.0.0.0", "127.0.0.1", "lab-temporal", "127.0.0.1", "lab-s3", "127.0.0.1", "7233", temporal, "8333", s3,
-			":9090", "127.0.0.1:"+port, ":8080", "127.0.0.1:"+port, "/data", dir, "/scratch", dir)
+	moved := strings.NewReplacer("0.0.0.0", "127.0.0.1", "lab-temporal", "127.0.0.1", "lab-s3", "127.0.0.1", "7233", temporal, "8333", s3,
+		"19333", FreePort(t), "9333", FreePort(t), ":9090", "127.0.0.1:"+port["worker-cpu"], ":8080", "127.0.0.1:"+port["dashboard"],
+		"/data", t.TempDir(), "/scratch", ".").Replace
+	onLoopback := func(name string) (args, env []string) {
+		c := rendered["lab-"+name]
 		for _, arg := range with(c.Command, c.Args...) {
-			args = append(args, moved.Replace(arg))
+			args = append(args, moved(arg))
 		}
 		for _, v := range c.Env {
-			env = append(env, v.Name+"="+moved.Replace(v.Value)+secrets[v.Name])
+			env = append(env, v.Name+"="+moved(v.Value)+secrets[v.Name])
 		}
-		return args, env, "http://127.0.0.1:" + port + c.Liveness.Get.Path, port
+		return args, env
 	}
-	_, env, _, _ := onLoopback("worker-cpu")
-	user := &desk{TB: t, dir: t.TempDir(), env: env}
-	for name, ready := range map[string]func() bool{
-		"temporal": TemporalReady(t, temporal), "s3": func() bool { return Answers("http://127.0.0.1:" + s3 + "/healthz") },
-	} {
-		args, env, _, port := onLoopback(name)
-		if args[0] = ServiceProgram(t, args[0]); name == "s3" {
-			args = append(args, SeaweedPorts(t)...)
-		}
-		StartService(t, port, ready, env, args...)
+	args, env := onLoopback("temporal")
+	StartService(t, temporal, TemporalReady(t, temporal), env, with([]string{ServiceProgram(t, args[0])}, args[1:]...)...)
+	started := func() bool {
+		probe := rendered["lab-s3"].Startup.Exec.Command
+		command := exec.Command(probe[0], probe[1], moved(probe[2]))
+		command.Env = []string{"PATH=" + Env(t, "LDFPG_SERVICES") + ":" + os.Getenv("PATH"), "HOME=" + t.TempDir()}
+		return Answers("http://127.0.0.1:"+s3+"/healthz") && command.Run() == nil
 	}
-	user.until("the bucket takes objects", func() bool {
-		p := user.start("doctor")
-		<-p.done
-		return p.cmd.ProcessState.Success()
-	})
+	args, env = onLoopback("s3")
+	StartService(t, s3, started, env, slices.Concat([]string{ServiceProgram(t, args[0]), args[1]}, SeaweedPorts(t), args[2:])...)
+	user := newDesk(t)
 	for _, name := range []string{"worker-cpu", "dashboard"} {
-		args, env, probe, _ := onLoopback(name)
+		args, env := onLoopback(name)
+		probe := "http://127.0.0.1:" + port[name] + rendered["lab-"+name].Liveness.Get.Path
 		(&desk{TB: t, dir: t.TempDir(), env: env}).start(args...).until(name+" answers its probe", func() bool { return Answers(probe) })
 	}
+	_, user.env = onLoopback("worker-cpu")
 	trials := user.run(0, "run", "--json", user.write("spec.yaml", "steps: {a: {uses: probe, with: {value: 7}}}")).trials()
 	Equal(t, "the result", trials[0].Metrics["a.sum"], 7.0)
 }

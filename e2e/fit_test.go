@@ -96,7 +96,13 @@ func TestAKilledFitGoesOnAndEndsTheSame(t *testing.T) {
 
 	OK(t, os.RemoveAll(d.path(".ldfpg/server"))) // the store alone is enough
 	Mentions(t, d.run(0, fit...).stderr.String(), "encoder    cached", "diffusion  resumed")
-	for _, name := range []string{"model.safetensors", "ensemble.xtc", "metrics.json"} {
+	scores := func(d *desk) (all map[string]float64) {
+		OK(t, json.Unmarshal(Read(t, d.path("out/metrics.json")), &all))
+		maps.DeleteFunc(all, func(name string, _ float64) bool { return strings.HasPrefix(name, "energy.") }) // it follows the clock
+		return all
+	}
+	Equal(t, "scores", scores(d), scores(unbroken))
+	for _, name := range []string{"model.safetensors", "ensemble.xtc"} {
 		Equal(t, name+" is the same", slices.Equal(Read(t, d.path("out", name)), Read(t, unbroken.path("out", name))), true)
 	}
 }

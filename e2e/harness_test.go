@@ -29,7 +29,7 @@ const asProgram = "LDFPG_TEST_AS_PROGRAM"
 // TestMain lets the test binary stand in for ldfpg, with plugins added as any author would add them.
 func TestMain(m *testing.M) {
 	if os.Getenv(asProgram) != "" {
-		cli.Main(probe, pacedEncoder)
+		cli.Main(probe, pacedEncoder, clockedDDPM())
 	}
 	os.Exit(m.Run())
 }
@@ -161,7 +161,7 @@ func (p *process) wait(status int) *process {
 	p.Helper()
 	<-p.done
 	if got := p.cmd.ProcessState.ExitCode(); got != status {
-		p.Fatalf("%v: exit status %d, want %d\n%s%s", p.cmd.Args[1:], got, status, &p.stdout, &p.stderr)
+		p.Fatalf("%v: exit status %d, want %d\n%s%s", p.cmd.Args[1:], got, status, p.stdout.String()[:min(2000, len(p.stdout.String()))], &p.stderr)
 	}
 	return p
 }

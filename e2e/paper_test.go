@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -89,7 +90,9 @@ func TestWhatCannotWorkIsRefusedWhilePlanning(t *testing.T) {
 		"paper-sequential-joint\nsteps: {diffusion: {with: {network: conv2d}}}":                                                                                  "needs an image",
 		"paper-blind\nsteps: {diffusion: {needs: {latents: b}}, b: {uses: blind-pool, needs: {frames: frames, encoder: encoder}, with: {height: 25, width: 4}}}": "different latents",
 	} {
-		Mentions(t, d.run(2, "plan", d.write("spec.yaml", "extends: "+spec), "--set", "frames.topology="+topology).stderr.String(), "spec.yaml:2:", want)
+		message := d.run(2, "plan", d.write("spec.yaml", "extends: "+spec), "--set", "frames.topology="+topology).stderr.String()
+		Mentions(t, message, want)
+		Equal(t, "a place in "+message, regexp.MustCompile(`^ldfpg: (\S*spec.yaml:2|recipe paper-\S+:\d+):\d+: `).MatchString(message), true)
 	}
 }
 

@@ -46,6 +46,12 @@ func (l *team) member() *desk {
 	return d
 }
 
+// history returns a run's workflow history as JSON.
+func (l *team) history(id string) string {
+	show := []string{"workflow", "show", "--address", l.temporal.Address, "--output", "json", "--workflow-id", id}
+	return string(Must(exec.Command(ServiceProgram(l, "temporal"), show...).Output())(l))
+}
+
 func (d *desk) startWorker(flags ...string) *process {
 	p := d.start(with([]string{"worker", "--device", "cpu", "--slots", "1"}, flags...)...)
 	p.untilItSays("worker ready")
@@ -83,6 +89,7 @@ sweep: {grid: {encoder.latent: [4, 8], decoder.width: [16, 32], diffusion.width:
 	run := []string{"run", "scan.yaml", "--json", "--set", "*.train_steps=30", "--out", "out"}
 	ana.write("scan.yaml", spec)
 	ana.run(0, with(run, "--detach")...)
+	id := ana.status("scan").ID
 	ana.until("status says that no worker is there", func() bool { return slices.Equal(ana.status("scan").Unserved, []string{"cpu"}) })
 	Mentions(t, ana.run(0, "doctor").stdout.String(), "no worker is free on cpu", "honours conditional writes")
 
@@ -125,8 +132,7 @@ sweep: {grid: {encoder.latent: [4, 8], decoder.width: [16, 32], diffusion.width:
 	Equal(t, "the named artifact and its lineage", count(), 8)
 	ana.run(0, "artifacts", "verify")
 
-	history := exec.Command(ServiceProgram(t, "temporal"), "workflow", "show", "--address", lab.temporal.Address, "--output", "json", "--workflow-id", ana.status("scan").ID)
-	everything := string(Must(history.Output())(t)) + workers[0].stderr.String() + ana.run(0, "logs", "scan").stdout.String() + ana.run(0, "artifacts", "ls", "--json").stdout.String()
+	everything := lab.history(id) + workers[0].stderr.String() + ana.run(0, "logs", "scan").stdout.String() + ana.run(0, "artifacts", "ls", "--json").stdout.String()
 	Mentions(t, everything, "RunStage", "ticket")
 	Equal(t, "a credential was written down", strings.Contains(everything, SecretKey) || strings.Contains(everything, AccessKey), false)
 }

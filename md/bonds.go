@@ -17,7 +17,7 @@ const (
 func (t *Topology) covalentReach(i, j int) float64 {
 	reach := 1.8
 	for _, atom := range [2]int{i, j} {
-		if element := t.Atoms[atom].Element; !strings.Contains("CNOF", element) {
+		if element := t.Atoms[atom].Element; !slices.Contains([]string{"", "C", "N", "O", "F"}, element) {
 			reach += 0.3
 		}
 	}

@@ -86,7 +86,7 @@ func heavyElement(atom Atom) string {
 			return element
 		}
 	}
-	if name == "" || !strings.Contains("CNOSPFIB", name[:1]) {
+	if name == "" || !strings.ContainsAny(name[:1], "CNOSPFIB") {
 		return ""
 	}
 	return name[:1]

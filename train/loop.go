@@ -175,7 +175,7 @@ func newLoop(host Host, options Options, task Task) (*loop, error) {
 
 // inputs returns what the learning program takes at a step counted from 0.
 func (l *loop) inputs(step int) ([]*tensors.Tensor, error) {
-	batch, err := l.Task.Batch(l.batch(step), Random(l.Seed, "batch", step))
+	batch, err := l.Batch(l.batch(step), Random(l.Seed, "batch", step))
 	factors := tensors.FromValue(l.optimiser.factors(l.rate(step), step+1))
 	return append([]*tensors.Tensor{factors}, batch...), err
 }
@@ -270,7 +270,7 @@ func (l *loop) heldOutLoss() (float64, error) {
 	batches := min(6, (len(l.HeldOut)+size-1)/size)
 	rows, sum := Spread(l.HeldOut, batches*size), 0.0
 	for i := range batches {
-		inputs, err := l.Task.Batch(rows[i*size:][:size], Random(0, "held out", i))
+		inputs, err := l.Batch(rows[i*size:][:size], Random(0, "held out", i))
 		if err != nil {
 			return 0, err
 		}

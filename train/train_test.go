@@ -69,7 +69,7 @@ func line(name string) Task {
 			return []*tensors.Tensor{tensors.FromFlatDataAndDimensions(x, len(x), 1), tensors.FromFlatDataAndDimensions(y, len(y), 1)}, nil
 		},
 		Loss: func(n Net, batch []*graph.Node) *graph.Node {
-			got := graph.Add(layers.Dense(n.Scope(), batch[0], false, 1), n.Param(name, Normal(1), 1, 1))
+			got := graph.Add(layers.NewDense(n.Scope(), batch[0], 1).Done(), n.Param(name, Normal(1), 1, 1))
 			return graph.ReduceAllMean(graph.Square(graph.Sub(got, batch[1])))
 		},
 	}

@@ -23,7 +23,7 @@ def main() -> None:
     platform = openmm.Platform.getPlatformByName("CPU")
 
     # The first structure settles the protonation, so that all have the same atoms.
-    first = app.Modeller(topology, structures.xyz[0].tolist() * unit.nanometer)
+    first = app.Modeller(topology, structures.openmm_positions(0))
     variants = first.addHydrogens(force_field, pH=ph, platform=platform)
     system = force_field.createSystem(first.topology)
     context = openmm.Context(system, openmm.VerletIntegrator(0.001), platform, {"Threads": os.environ["LDFPG_CORES"]})
@@ -31,11 +31,11 @@ def main() -> None:
     def energy() -> float:
         return float(context.getState(energy=True).getPotentialEnergy().value_in_unit(unit.kilojoule_per_mole))
 
-    for number, positions in enumerate(structures.xyz):
+    for number in range(len(structures)):
         saved = checkpoint / f"{number}.npz"
         if saved.exists():  # an earlier try got this far
             continue
-        model = app.Modeller(topology, positions.tolist() * unit.nanometer)
+        model = app.Modeller(topology, structures.openmm_positions(number))
         model.addHydrogens(force_field, pH=ph, variants=variants, platform=platform)
         context.setPositions(model.positions)
         before = energy()

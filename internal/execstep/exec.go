@@ -145,7 +145,7 @@ func run(ctx context.Context, job *step.Job, p params) error {
 	err = runGroup(ctx, cmd)
 	saveErr := stopSaving()
 	if exit, ended := errors.AsType[*exec.ExitError](err); ended && ctx.Err() == nil {
-		return errors.Join(fmt.Errorf("%s ended with %v%s", p.Command[0], exit, output), saveErr)
+		return errors.Join(fmt.Errorf("%s ended with %w%s", p.Command[0], exit, output), saveErr)
 	}
 	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
 		return step.Permanent(fmt.Errorf("there is no program %q; install it, or list it under files and write ./NAME. Arguments go in a list, as in [python, script.py]", p.Command[0]))

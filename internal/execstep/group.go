@@ -57,7 +57,7 @@ func runGroup(ctx context.Context, cmd *exec.Cmd) error {
 	case <-ctx.Done():
 		_ = syscall.Kill(-group, syscall.SIGTERM)
 		killer := time.AfterFunc(grace, end)
-		<-exited
+		_ = <-exited // the signal explains it
 		killer.Stop()
 		err = ctx.Err()
 	}

@@ -35,7 +35,9 @@ type Layout struct {
 
 // The parts of a latent.
 const (
-	WholeLatent, BackbonePart, SideChainPart = "all", "backbone", "side_chain"
+	WholeLatent   = "all"
+	BackbonePart  = "backbone"
+	SideChainPart = "side_chain"
 )
 
 // Part returns where a part starts in the latent, and its shape.

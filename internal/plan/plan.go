@@ -17,7 +17,10 @@ import (
 const MaxTrials = 100_000
 
 // The queues that ldfpg's own workers serve.
-const CPUQueue, GPUQueue = "cpu", "gpu"
+const (
+	CPUQueue = "cpu"
+	GPUQueue = "gpu"
+)
 
 // Plan is a checked spec, with every default filled in and every file's digest. Its trials and their keys
 // follow from it alone, so any worker can drive it, whatever steps that worker has.

@@ -94,7 +94,7 @@ func TestSeedsGiveAMeanAndASpread(t *testing.T) {
 }
 
 func TestFailuresAndCopiesNeverWin(t *testing.T) {
-	s := newSimulation(t, t.TempDir(), func(stage *Stage, p testParams) map[string]float64 {
+	s := newSimulation(t, t.TempDir(), func(_ *Stage, p testParams) map[string]float64 {
 		return map[float64]map[string]float64{2: {"loss": 0, "novelty": 0.1}, 3: {"other": 0}, 4: {"loss": 9, "novelty": 1}, 0.001: {}}[p.Rate]
 	})
 	sweep := `{grid: {b.rate: [1, 2, 3, 4]}, objective: b.loss}`

@@ -152,7 +152,7 @@ func (s *Store) FetchInput(ctx context.Context, f step.File) (step.File, Local, 
 	}
 	local, err := s.fetch(ctx, inputFolder(f), []File{{Name: name, SHA256: f.SHA256}})
 	if errors.Is(err, ErrDamaged) {
-		err = errors.Join(step.Permanent(fmt.Errorf("%v; submit the run again", err)), s.Delete(ctx, inputFolder(f)+"/"+name))
+		err = errors.Join(step.Permanent(fmt.Errorf("%w; submit the run again", err)), s.Delete(ctx, inputFolder(f)+"/"+name))
 	}
 	f.Path = filepath.Join(local.Dir, name)
 	return f, local, err

@@ -35,12 +35,14 @@ const startupTrials = 8
 // Adaptive reports whether the nth point depends on the results before it. The others depend on the seed alone.
 func (s Search) Adaptive(n int) bool { return s.Method == "tpe" && n >= startupTrials }
 
-func (d Dimension) distribution() any {
+func (d Dimension) distribution(adaptive bool) any {
 	low, high := d.Low, d.High
 	if d.Whole { // rounding then gives the ends their full share
 		low, high = low-0.499, high+0.499
 	}
 	switch {
+	case d.Options > 0 && !adaptive: // the library draws categories without its seed
+		return goptuna.UniformDistribution{Low: -0.499, High: float64(d.Options) - 0.501}
 	case d.Options > 0:
 		return goptuna.CategoricalDistribution{Choices: make([]string, d.Options)}
 	case d.Log:
@@ -63,7 +65,8 @@ func (d Dimension) tidy(value float64) float64 {
 func (s Search) Propose(n int, seen []Observation) ([]float64, error) {
 	seed := s.Seed*1_000_003 + int64(n)
 	var sampler goptuna.Sampler = goptuna.NewRandomSampler(goptuna.RandomSamplerOptionSeed(seed))
-	if s.Adaptive(n) && len(seen) >= 2 {
+	adaptive := s.Adaptive(n) && len(seen) >= 2
+	if adaptive {
 		sampler = tpe.NewSampler(tpe.SamplerOptionSeed(seed), tpe.SamplerOptionNumberOfStartupTrials(0))
 	}
 	study, err := goptuna.CreateStudy("search", goptuna.StudyOptionLogger(nil))
@@ -81,7 +84,7 @@ func (s Search) Propose(n int, seen []Observation) ([]float64, error) {
 	}
 	point := make([]float64, len(s.Space))
 	for i, d := range s.Space {
-		value, err := sampler.Sample(study, goptuna.FrozenTrial{}, strconv.Itoa(i), d.distribution())
+		value, err := sampler.Sample(study, goptuna.FrozenTrial{}, strconv.Itoa(i), d.distribution(adaptive))
 		if err != nil {
 			return nil, err
 		}

@@ -17,7 +17,11 @@ import (
 )
 
 // The keys and the bucket of the S3 servers that tests start.
-const AccessKey, SecretKey, BucketName = "test-access-key", "test-secret-key-0123456789", "lab"
+const (
+	AccessKey  = "test-access-key"
+	SecretKey  = "test-secret-key-0123456789"
+	BucketName = "lab"
+)
 
 // Service is a real server on loopback, which ends with the test.
 type Service struct {

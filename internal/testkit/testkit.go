@@ -94,14 +94,14 @@ func (tol Tolerance) Check(t rapid.TB, what string, got, want any) {
 func Flat(nested any) (out []float64) {
 	var walk func(v reflect.Value)
 	walk = func(v reflect.Value) {
-		switch kind := v.Kind(); {
-		case kind == reflect.Interface:
+		switch kind := v.Kind(); kind {
+		case reflect.Interface:
 			walk(v.Elem())
-		case kind == reflect.Slice || kind == reflect.Array:
+		case reflect.Slice, reflect.Array:
 			for i := range v.Len() {
 				walk(v.Index(i))
 			}
-		case kind == reflect.Struct:
+		case reflect.Struct:
 			for i := range v.NumField() {
 				walk(v.Field(i))
 			}

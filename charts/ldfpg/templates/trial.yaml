@@ -29,7 +29,16 @@ spec:
           image: {{ quote $.Values.trial.s3Image }}
           # Only the S3 port asks for keys, so the others stay on loopback.
           command: [weed, server, -dir=/data, -ip=127.0.0.1, -ip.bind=127.0.0.1, -s3, -s3.ip.bind=0.0.0.0, -s3.port={{ $port }},
-            -s3.port.iceberg=0, -master.telemetry=false, -master.peers=none, -master.volumeSizeLimitMB=256, -volume.max=0]
+            -s3.port.iceberg=0, -master.port=9333, -master.port.grpc=19333, -master.telemetry=false, -master.peers=none,
+            -master.volumeSizeLimitMB=256, -volume.max=0]
+          # The pod has started once it has its bucket.
+          startupProbe:
+            exec:
+              command: [sh, -c, 'ask() { echo "$1" | weed shell -master=127.0.0.1:9333.19333; };
+                ask s3.bucket.list | grep -qw ldfpg || { ask "s3.bucket.create -name ldfpg"; false; }']
+            timeoutSeconds: 30
+            periodSeconds: 3
+            failureThreshold: 40
           env:
             {{- include "ldfpg.storeKeys" $ | nindent 12 }}
           {{- end }}
