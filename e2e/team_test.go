@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"crypto/tls"
+	"encoding/base64"
 	"encoding/json"
 	"encoding/pem"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -133,7 +135,10 @@ sweep: {grid: {encoder.latent: [4, 8], decoder.width: [16, 32], diffusion.width:
 	ana.run(0, "artifacts", "verify")
 
 	everything := lab.history(id) + workers[0].stderr.String() + ana.run(0, "logs", "scan").stdout.String() + ana.run(0, "artifacts", "ls", "--json").stdout.String()
-	Mentions(t, everything, "RunStage", "ticket")
+	for _, payload := range regexp.MustCompile(`"data": "([^"]*)"`).FindAllStringSubmatch(everything, -1) {
+		everything += string(Must(base64.StdEncoding.DecodeString(payload[1]))(t))
+	}
+	Equal(t, "the history's payloads were read", strings.Contains(everything, `"ticket"`), true)
 	Equal(t, "a credential was written down", strings.Contains(everything, SecretKey) || strings.Contains(everything, AccessKey), false)
 }
 
