@@ -15,6 +15,7 @@ import (
 
 type fitOptions struct {
 	runOptions
+	choice  choice
 	recipe  string
 	samples int
 	seed    int64
@@ -22,6 +23,7 @@ type fitOptions struct {
 
 func (a *app) addFitFlags(cmd *cobra.Command, o *fitOptions, defaultOut string) {
 	a.addRunFlags(cmd, &o.runOptions, defaultOut)
+	a.addChoiceFlags(cmd, &o.choice)
 	cmd.Flags().StringVar(&o.recipe, "recipe", "tuned", "a spec's path, or one of: "+strings.Join(spec.Recipes(pipelines.Recipes), ", "))
 	cmd.Flags().IntVar(&o.samples, "samples", 1000, "structures to generate")
 	cmd.Flags().Int64Var(&o.seed, "seed", 1, "seed of every step")
@@ -70,7 +72,7 @@ func (a *app) fit(cmd *cobra.Command, o *fitOptions, topology string, trajectori
 	if err != nil {
 		return err
 	}
-	err = errors.Join(s.Give("TOPOLOGY", "frames.topology", topology), s.Give("TRAJECTORY", "frames.trajectories", trajectories))
+	err = errors.Join(s.Give("TOPOLOGY", "frames.topology", topology), s.Give("TRAJECTORY", "frames.trajectories", trajectories), o.choice.give(cmd, s))
 	// A flag that was not given leaves a recipe's own value alone.
 	if cmd.Flags().Changed("samples") {
 		err = errors.Join(err, s.Give("--samples", "sample.samples", o.samples))

@@ -9,23 +9,26 @@ import (
 )
 
 func (a *app) inspectCommand() *cobra.Command {
-	return &cobra.Command{
+	var c choice
+	cmd := &cobra.Command{
 		Use:     "inspect TOPOLOGY [TRAJECTORY...]",
 		Short:   "Check MD files, and show what would be trained on",
 		Example: "  ldfpg inspect topology.pdb run*.xtc",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			system, err := md.OpenSystem(args[0])
+			system, err := c.Open(args[0])
 			if err != nil {
 				return err
 			}
-			summary, err := system.Summarise(cmd.Context(), md.Scan{Runs: args[1:]})
+			summary, err := system.Summarise(cmd.Context(), a.scanOf(c, args[1:]))
 			if err != nil {
 				return err
 			}
 			return a.print(summary, func(out *table) { out.summary(summary) })
 		},
 	}
+	a.addChoiceFlags(cmd, &c)
+	return cmd
 }
 
 func (t *table) summary(s *md.Summary) {
@@ -34,7 +37,7 @@ func (t *table) summary(s *md.Summary) {
 	t.row("atoms", s.Atoms)
 	t.row("protein", fmt.Sprintf("%d residues, %d heavy atoms", s.ProteinResidues, s.ProteinHeavyAtoms))
 	for _, chain := range s.Chains {
-		t.row("chain", fmt.Sprintf("%s to %s, %d residues", chain.First, chain.Last, chain.Residues))
+		t.row(fmt.Sprint("chain ", chain.Number), fmt.Sprintf("%s to %s, %d residues", chain.First, chain.Last, chain.Residues))
 	}
 	for _, link := range s.CrossLinks {
 		t.row("cross-link", link)

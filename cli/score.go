@@ -13,6 +13,7 @@ import (
 )
 
 type scoreOptions struct {
+	choice
 	top, genTop string
 	ref, gen    []string
 	paper       bool
@@ -32,12 +33,13 @@ func (a *app) scoreCommand() *cobra.Command {
 	cmd.Flags().StringArrayVar(&o.gen, "gen", nil, "the `files` of the ensemble to score")
 	cmd.Flags().StringVar(&o.genTop, "gen-top", "", "topology `file` of that ensemble, if it names no atoms itself and they are not those of --top")
 	cmd.Flags().BoolVar(&o.paper, "paper", false, "add lDDT and TM-score to the first MD frame")
+	a.addChoiceFlags(cmd, &o.choice)
 	require(cmd, "top", "ref", "gen")
 	return cmd
 }
 
 func (a *app) score(ctx context.Context, o scoreOptions) error {
-	system, err := md.OpenSystem(o.top)
+	system, err := o.Open(o.top)
 	if err != nil {
 		return err
 	}
@@ -47,11 +49,11 @@ func (a *app) score(ctx context.Context, o scoreOptions) error {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	d, err := md.Prepare(ctx, system, md.Scan{Runs: o.ref}, scratch, func(int) {})
+	d, err := md.Prepare(ctx, system, a.scanOf(o.choice, o.ref), scratch, func(int) {})
 	if err != nil {
 		return err
 	}
-	generated := &metrics.Sample{}
+	generated := &metrics.Sample{Part: o.Selection}
 	for _, path := range o.gen {
 		topology := cmp.Or(o.genTop, o.top)
 		if md.NamesAtoms(path) {

@@ -125,7 +125,7 @@ func BenchmarkPaperRecipes(b *testing.B) {
 			b.Run(protein+"/"+recipe, func(b *testing.B) {
 				for b.Loop() {
 					d := newDesk(b)
-					p := d.run(0, slices.Concat([]string{"fit", "--recipe", recipe, "--out", "out", "--samples", "16", "--device", Device()}, sets("*.train_steps=20"), files)...)
+					p := d.run(0, slices.Concat([]string{"fit", "--recipe", recipe, "--out", "out", "--samples", "16", "--device", Device()}, sets("*.train_steps=10", "*.timesteps=50"), files)...)
 					d.checkReport("out")
 					b.ReportMetric(p.peakMiB(), "peak-MiB")
 				}

@@ -97,7 +97,7 @@ func holdOut(runs []Run) {
 	}
 }
 
-// Dataset is a protein and its frames: whole, and superposed on the first by all heavy atoms.
+// Dataset is a protein and its frames: whole, and superposed on the first.
 type Dataset struct {
 	*Protein
 	Frames *Series   // [frames, atoms, 3]
@@ -121,7 +121,7 @@ func Prepare(ctx context.Context, s *System, scan Scan, dir string, progress fun
 		if layout.Runs[run].Frames++; layout.Runs[run].Frames == 1 {
 			progress(run)
 		}
-		geom.Superpose(x, first, nil)
+		geom.Superpose(x, first, s.Steady)
 		return out.Append(x)
 	})
 	if err != nil {

@@ -2,6 +2,7 @@ package md
 
 import (
 	"bufio"
+	"cmp"
 	"compress/gzip"
 	"errors"
 	"fmt"
@@ -41,13 +42,25 @@ type format struct {
 }
 
 var formats = map[string]format{
-	".pdb":  {readPDBTopology, newPDBDecoder, newPDBEncoder},
-	".json": {nil, newResidueJSON, nil},
-	".xtc":  {nil, newXTCDecoder, newXTCEncoder},
+	".pdb":    {readPDBTopology, newPDBDecoder, newPDBEncoder},
+	".cif":    {readCIFTopology, newCIFDecoder, newCIFEncoder},
+	".gro":    {readGROTopology, newGRODecoder, nil},
+	".psf":    {readPSFTopology, nil, nil},
+	".prmtop": {readPrmtopTopology, nil, nil},
+	".json":   {nil, newResidueJSON, nil},
+	".xtc":    {nil, newXTCDecoder, newXTCEncoder},
+	".trr":    {nil, newTRRDecoder, nil},
+	".dcd":    {nil, newDCDDecoder, newDCDEncoder},
+	".nc":     {nil, newNetCDFDecoder, nil},
+}
+
+var otherExtensions = map[string]string{
+	".ent": ".pdb", ".mmcif": ".cif", ".pdbx": ".cif", ".parm7": ".prmtop", ".parm": ".prmtop", ".top": ".prmtop", ".ncdf": ".nc", ".netcdf": ".nc",
 }
 
 func extension(path string) string {
-	return filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz"))
+	written := filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz"))
+	return cmp.Or(otherExtensions[written], written)
 }
 
 // formatFor returns the format that a file's name stands for, if it can serve the purpose.
@@ -102,7 +115,7 @@ func ReadTopology(path string) (*Topology, error) {
 		return nil, fault(path, "holds no atoms; check that it is the right file and was copied whole")
 	}
 	if err != nil {
-		return nil, &FileError{path, pathless(err)}
+		return nil, &FileError{path, pathless(inHeader(err))}
 	}
 	return t, nil
 }
@@ -145,10 +158,20 @@ func (r *Reader) Next(f *Frame) error {
 	case errors.Is(err, io.EOF):
 		return io.EOF
 	case errors.Is(err, io.ErrUnexpectedEOF):
-		return fault(r.path, "is cut short in frame %d; copy it again, or trim it to its %d complete frames", r.frames+1, r.frames)
+		return fault(r.path, "%w in frame %d; copy it again, or take its %d complete frames with --drop-partial (in a spec, drop_partial: true)", errCutShort, r.frames+1, r.frames)
 	default:
 		return fault(r.path, "frame %d: %w", r.frames+1, pathless(err))
 	}
+}
+
+var errCutShort = errors.New("is cut short")
+
+// staleCount returns the number of frames in the header of a file that was read to its end, if that is wrong.
+func (r *Reader) staleCount() (claimed int, stale bool) {
+	if header, ok := r.decoder.(interface{ claimed() int }); ok {
+		return header.claimed(), header.claimed() != r.frames
+	}
+	return 0, false
 }
 
 // Close closes the file.
@@ -163,6 +186,14 @@ func (r *Reader) Close() (err error) {
 func within(err error) error {
 	if errors.Is(err, io.EOF) {
 		return io.ErrUnexpectedEOF
+	}
+	return err
+}
+
+// inHeader explains an end of the input that comes before any frame.
+func inHeader(err error) error {
+	if errors.Is(within(err), io.ErrUnexpectedEOF) {
+		return errors.New("is cut short before its atoms end; copy it again")
 	}
 	return err
 }

@@ -43,6 +43,14 @@ func (l *lines) errorf(format string, args ...any) error {
 	return fmt.Errorf("line %d: %w", l.number, fmt.Errorf(format, args...))
 }
 
+// orCutShort blames a fault in the file's last line on its end.
+func (l *lines) orCutShort(err error) error {
+	if err != nil && !l.scanner.Scan() {
+		return io.ErrUnexpectedEOF
+	}
+	return err
+}
+
 // columns returns the trimmed text of columns first to last, counted from 1.
 func (l *lines) columns(first, last int) string {
 	return strings.TrimSpace(l.text[min(first-1, len(l.text)):min(last, len(l.text))])

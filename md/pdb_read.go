@@ -39,7 +39,9 @@ func (d *pdbDecoder) next(f *Frame) error {
 			return nil
 		case err != nil:
 		case strings.HasPrefix(record, "ATOM"), record == "HETATM":
-			err = d.readAtom(f)
+			if err = d.readAtom(f); d.atoms > 0 && len(d.text) < 54 {
+				err = d.orCutShort(err)
+			}
 		case record == "CRYST1":
 			err = d.readCell()
 		}

@@ -24,6 +24,7 @@ type Summary struct {
 
 // Chain is a stretch of residues joined by peptide bonds.
 type Chain struct {
+	Number   int    `json:"number"` // for Selection; stretches on either side of a break share it
 	First    string `json:"first"`
 	Last     string `json:"last"`
 	Residues int    `json:"residues"`
@@ -52,7 +53,7 @@ func (s *System) Summarise(ctx context.Context, scan Scan) (*Summary, error) {
 		sum.LastFrame = FrameSummary{geom.Gyration(x)}
 		if sum.Frames++; sum.Frames == 1 {
 			sum.FirstFrame = sum.LastFrame
-			sum.describe(NewProtein(s.Heavy, x))
+			sum.describe(NewProtein(s.Heavy, x), s.chains)
 		}
 		return nil
 	})
@@ -63,11 +64,11 @@ func (s *System) Summarise(ctx context.Context, scan Scan) (*Summary, error) {
 	return sum, err
 }
 
-func (s *Summary) describe(p *Protein) {
+func (s *Summary) describe(p *Protein, chains []int) {
 	first := 0
 	for r, residue := range p.Residues {
 		if p.endsChain(r) {
-			s.Chains, first = append(s.Chains, Chain{p.Residues[first].String(), residue.String(), r + 1 - first}), r+1
+			s.Chains, first = append(s.Chains, Chain{chains[first], p.Residues[first].String(), residue.String(), r + 1 - first}), r+1
 		}
 	}
 	for _, b := range p.Bonds {
@@ -83,12 +84,17 @@ func (s *System) leftOut() []LeftOut {
 	positions := map[LeftOut]int{}
 	for r, residue := range s.All.Residues {
 		kind := LeftOut{Name: residue.Name, Reason: "not an amino acid or a cap"}
-		if s.All.isProtein(r) {
+		protein := s.All.isProtein(r)
+		if protein {
 			kind = LeftOut{Name: "the protein", Reason: "hydrogens or massless sites"}
 		}
 		for i := residue.First; i < residue.End; i++ {
 			if _, kept := slices.BinarySearch(s.Kept, i); kept {
 				continue
+			}
+			kind := kind
+			if protein && heavyElement(s.All.Atoms[i]) != "" {
+				kind.Reason = "outside the chosen chains and residues"
 			}
 			if _, known := positions[kind]; !known {
 				positions[kind], all = len(all), append(all, kind)

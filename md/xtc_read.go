@@ -2,9 +2,13 @@ package md
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"io"
+	"runtime"
+
+	"github.com/ldfpg/ldfpg/internal/parallel"
 )
 
 const (
@@ -14,7 +18,7 @@ const (
 	nanometre     = 10   // in ångström
 )
 
-var errXTCDamaged = errors.New("the compressed coordinates are damaged; copy the file again, or trim it to the frames before")
+var errXTCDamaged = errors.New("the compressed coordinates are damaged; copy the file again, or end before this frame with --stop")
 
 type xtcHeader struct {
 	Magic, Atoms, Step int32
@@ -29,14 +33,56 @@ type xtcBounds struct {
 	StepIndex int32
 }
 
-type xtcDecoder struct {
-	in     *source
+// xtcFrame is a frame that was read ahead.
+type xtcFrame struct {
+	Frame
+	bounds xtcBounds
 	packed bytes.Buffer
+	size   int // of the packed coordinates; 0 if they are plain
+	err    error
 }
+
+// xtcDecoder reads frames in batches, and unpacks a batch on all cores.
+type xtcDecoder struct {
+	in    *source
+	batch []*xtcFrame
+	ready []*xtcFrame
+}
+
+// A batch has this many coordinates for each core, within a limit for them all.
+const xtcCoreBatch, xtcLargestBatch = 1 << 19, 1 << 24
 
 func newXTCDecoder(in *source) (decoder, error) { return &xtcDecoder{in: in}, nil }
 
 func (d *xtcDecoder) next(f *Frame) error {
+	if len(d.ready) == 0 {
+		d.readAhead()
+	}
+	ahead := d.ready[0]
+	d.ready, *f, ahead.Frame = d.ready[1:], ahead.Frame, *f
+	return ahead.err
+}
+
+func (d *xtcDecoder) readAhead() {
+	cores, n, coordinates := runtime.GOMAXPROCS(0), 0, 0
+	for failed := false; !failed && coordinates < xtcLargestBatch && (coordinates < cores*xtcCoreBatch || n%cores != 0) && n < 256*cores; n++ {
+		if n == len(d.batch) {
+			d.batch = append(d.batch, &xtcFrame{})
+		}
+		f := d.batch[n]
+		f.err = d.read(f)
+		failed, coordinates = f.err != nil, coordinates+len(f.XYZ)
+	}
+	d.ready = d.batch[:n]
+	_ = parallel.Each(context.Background(), n, func(i int) { // that context never ends
+		if f := d.ready[i]; f.err == nil && f.size > 0 {
+			f.err = f.bounds.unpack(bitReader{data: f.packed.Bytes()}, f.size, f.XYZ)
+		}
+	})
+}
+
+func (d *xtcDecoder) read(f *xtcFrame) error {
+	f.size = 0
 	var h xtcHeader
 	if err := binary.Read(d.in, binary.BigEndian, &h); err != nil {
 		return err
@@ -62,9 +108,8 @@ func (d *xtcDecoder) next(f *Frame) error {
 	return within(err)
 }
 
-func (d *xtcDecoder) readPacked(f *Frame, atoms int, large bool) error {
-	var bounds xtcBounds
-	if err := binary.Read(d.in, binary.BigEndian, &bounds); err != nil {
+func (d *xtcDecoder) readPacked(f *xtcFrame, atoms int, large bool) error {
+	if err := binary.Read(d.in, binary.BigEndian, &f.bounds); err != nil {
 		return err
 	}
 	var count [8]byte
@@ -80,13 +125,13 @@ func (d *xtcDecoder) readPacked(f *Frame, atoms int, large bool) error {
 	if size < uint64(atoms/4) || size > uint64(16*atoms) {
 		return errXTCDamaged
 	}
-	d.packed.Reset()
-	if _, err := io.CopyN(&d.packed, d.in, int64(size+3)&^3); err != nil {
+	if _, err := take(d.in, &f.packed, padded(int64(size))); err != nil {
 		return err
 	}
-	d.packed.Write(make([]byte, bitSlack))
+	f.packed.Write(make([]byte, bitSlack))
 	f.resize(atoms)
-	return bounds.unpack(bitReader{data: d.packed.Bytes()}, int(size), f.XYZ)
+	f.size = int(size)
+	return nil
 }
 
 // unpack decodes groups of atoms: a full position, then a run of short steps. The first step's atom

@@ -14,6 +14,9 @@ import (
 
 // Sample holds up to MaxSamples structures, drawn evenly from all that it is shown.
 type Sample struct {
+	// Part is what was chosen of the MD's protein, for ensembles that have more of it.
+	Part md.Selection
+
 	structures [][]float32
 	seen       int
 	rng        *rand.Rand
@@ -48,6 +51,9 @@ func (s *Sample) Matrix() linalg.Matrix {
 // Read shows it the structures in some files, with their atoms put in the order of a protein's.
 func (s *Sample) Read(ctx context.Context, p *md.Protein, topology string, files ...string) error {
 	system, err := md.OpenSystem(topology)
+	if err == nil && len(system.Heavy.Residues) > len(p.Residues) {
+		system, err = s.Part.Open(topology)
+	}
 	if err != nil {
 		return err
 	}

@@ -18,15 +18,17 @@ const (
 type framesParams struct {
 	Topology     step.File   `json:"topology" required:"true" doc:"the file that names the atoms"`
 	Trajectories []step.File `json:"trajectories" doc:"one file for each run, or patterns; with none, the topology's own frames"`
+	md.Selection
+	md.Span
 }
 
-func (p framesParams) open() (*md.System, error) { return md.OpenSystem(p.Topology.Path) }
+func (p framesParams) open() (*md.System, error) { return p.Open(p.Topology.Path) }
 
 func init() {
 	register(step.Define(step.Info{
 		Name: framesStep, Version: 1, Makes: []string{kindFrames},
 		Doc: "Reads the protein's heavy atoms, makes them whole, superposes them, and holds out the last tenth of each run.",
-	}, framesParams{}, runFrames))
+	}, framesParams{Span: md.Span{Stride: 1}}, runFrames))
 }
 
 func runFrames(ctx context.Context, job *step.Job, p framesParams) error {
@@ -34,7 +36,7 @@ func runFrames(ctx context.Context, job *step.Job, p framesParams) error {
 	if err != nil {
 		return err
 	}
-	scan := md.Scan{Runs: step.Paths(p.Trajectories)}
+	scan := md.Scan{Runs: step.Paths(p.Trajectories), Span: p.Span, Warn: func(message string) { job.Log.Warn(message) }}
 	files := system.Files(scan)
 	d, err := md.Prepare(ctx, system, scan, job.Out, func(run int) { job.Progress(float64(run), len(files)) })
 	if err != nil {
