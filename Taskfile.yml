@@ -43,6 +43,12 @@ tasks:
     cmds:
       - LDFPG_SERVICES="{{.TOOLS}}" {{.LONG}} Faults
 
+  test:systems:
+    desc: Fit a solvated complex, a capped peptide and a receptor with no options. Needs LDFPG_SHARED
+    deps: [tools]
+    cmds:
+      - LDFPG_PYTHON="{{.TOOLS}}/python" {{.LONG}} OtherSystems
+
   test:paper:
     desc: Run the paper's recipes and scans with short trainings. Needs LDFPG_SHARED
     cmds:
@@ -73,7 +79,7 @@ tasks:
   fuzz:
     desc: Fuzz each file parser for TIME (5m)
     cmds:
-      - for target in $(go test -list '^Fuzz' ./md | grep '^Fuzz'); do go test -run '^$' -fuzz "^$target\$" -fuzztime {{.TIME | default "5m"}} ./md || exit; done
+      - for target in $(go test -list '^Fuzz' ./md | grep '^Fuzz'); do go test -run '^$' -fuzz "^$target\$" -fuzzminimizetime 1s -fuzztime {{.TIME | default "5m"}} ./md || exit; done
 
   bench:fit:
     desc: Time and judge the default fit beside PyTorch. Needs LDFPG_SHARED, and an LDFPG_PYTHON with the baseline's packages
@@ -84,6 +90,12 @@ tasks:
     desc: Time the paper's models beside PyTorch Geometric. Needs the same
     cmds:
       - "{{.LONG}} Steps"
+
+  bench:reading:
+    desc: Time XTC beside MDTraj, and prepare 2 GB of it. Needs LDFPG_SHARED
+    deps: [tools]
+    cmds:
+      - LDFPG_PYTHON="{{.TOOLS}}/python" go test ./md -run '^$' -bench 'XTC|Prepare' -benchtime 1x
 
   bench:grid:
     desc: Time 200 commands beside the DVC that LDFPG_DVC names, and 10,000 through a kill

@@ -1,0 +1,60 @@
+package e2e
+
+import (
+	"encoding/json"
+	"slices"
+	"testing"
+
+	. "github.com/ldfpg/ldfpg/internal/testkit"
+	"github.com/ldfpg/ldfpg/md"
+)
+
+// solvatedComplex simulates two Trp-cages in a dodecahedron of water, for 30 frames.
+func solvatedComplex(d *desk) []string {
+	topology, _ := Example(d)
+	Python(d, "testdata/simulate.py", topology, d.path("complex"))
+	return []string{d.path("complex.cif"), d.path("complex.dcd")}
+}
+
+func TestInteropAPartOfASolvatedComplexIsFittedAndScored(t *testing.T) {
+	d := newDesk(t)
+	files, part := solvatedComplex(d), []string{"--chains", "B", "--residues", "2-19", "--start", "4", "--superpose-atoms", "CA"}
+	var whole, chosen md.Summary
+	d.run(0, with([]string{"inspect", "--json"}, files...)...).decode(&whole)
+	d.run(0, slices.Concat([]string{"inspect", "--json"}, files, part)...).decode(&chosen)
+	Equal(t, "frames, chains and residues", []int{whole.Frames, len(whole.Chains), chosen.Frames, chosen.ProteinResidues}, []int{30, 2, 26, 18})
+	Equal(t, "the chains are together", whole.LastFrame.Gyration < 15, true)
+
+	p := d.run(0, slices.Concat([]string{"fit", "--out", "out", "--samples", "20"}, files, part, sets("*.train_steps=20"))...)
+	Mentions(t, p.stderr.String(), "only 26 frames")
+	d.run(0, "sample", "out/model.safetensors", "-n", "20", "--out", "more.cif")
+	for _, ensemble := range []string{"more.cif", files[1]} {
+		var figures map[string]float64
+		d.run(0, with(part, "score", "--json", "--top", files[0], "--ref", files[1], "--gen", ensemble)...).decode(&figures)
+		Equal(t, ensemble+" has sound bonds", figures["bond_rms"] > 0 && figures["bond_rms"] < 0.1, true)
+	}
+}
+
+// BenchmarkOtherSystems fits systems of other kinds with no options.
+func BenchmarkOtherSystems(b *testing.B) {
+	for name, files := range map[string]func(*desk) []string{
+		"complex": solvatedComplex,
+		"capped": func(d *desk) []string {
+			return []string{Shared(d, "formats/native.pdb"), Shared(d, "formats/frame0.xtc")}
+		},
+		"rhodopsin": func(d *desk) []string { return dataset(d, "rhodopsin") },
+	} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				d := newDesk(b)
+				p := d.run(0, with([]string{"fit", "--out", "out"}, files(d)...)...)
+				var figures map[string]float64
+				OK(b, json.Unmarshal(Read(b, d.path("out/metrics.json")), &figures))
+				for _, name := range []string{"bond_rms", "clashes_2.1", "jsd_bb_each", "novelty"} {
+					b.ReportMetric(figures[name], name)
+				}
+				b.ReportMetric(p.peakMiB(), "peak-MiB")
+			}
+		})
+	}
+}
