@@ -2,7 +2,9 @@ package e2e
 
 import (
 	"encoding/json"
+	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	. "github.com/ldfpg/ldfpg/internal/testkit"
@@ -57,4 +59,23 @@ func BenchmarkOtherSystems(b *testing.B) {
 			}
 		})
 	}
+}
+
+func TestABackboneAndACappedPeptideAreFitted(t *testing.T) {
+	d := newDesk(t)
+	topology, trajectory := Example(t)
+	system := Must(md.OpenSystem(topology))(t)
+	var models strings.Builder
+	OK(t, system.Visit(t.Context(), md.Scan{Runs: []string{trajectory}, Span: md.Span{Stride: 50}}, func(_ int, x []float32) error {
+		text, err := md.NewProtein(system.Heavy, x).MarshalText()
+		models.WriteString(strings.Join(regexp.MustCompile(`(?m)^(ATOM.{9}(N|CA|C) |END).*\n`).FindAllString(string(text), -1), ""))
+		return err
+	}))
+	fit := func(files ...string) *md.Topology {
+		d.run(0, slices.Concat([]string{"fit", "--out", "out", "--samples", "20"}, sets("*.train_steps=20"), files)...)
+		Mentions(t, string(Read(t, d.path("out/report.html"))), "jsd_bb_each")
+		return Must(md.ReadTopology(d.path("out/topology.pdb")))(t)
+	}
+	Equal(t, "atoms of the backbone", len(fit(d.write("backbone.pdb", models.String())).Atoms), 3*20)
+	Equal(t, "the cap", fit(Shared(t, "formats/native.pdb"), Shared(t, "formats/frame0.xtc")).Residues[0].Name, "ACE")
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	. "github.com/ldfpg/ldfpg/internal/testkit"
+	"github.com/ldfpg/ldfpg/md"
 )
 
 // targets are the ranges that the default fit must reach, as the independent judge scores it.
@@ -59,6 +60,8 @@ func TestInteropJudgePassesThePentapeptide(t *testing.T) {
 	d.run(0, slices.Concat([]string{"fit", "--out", "out"}, files)...)
 	judged := judge(t, files, d.path("out"))
 	checkTargets(t, "pentapeptide", judged)
+	Equal(t, "atoms, OT1 and OT2 among them", Must(md.ReadTopology(d.path("out/topology.pdb")))(t).Atoms, Must(md.OpenSystem(files[0]))(t).Heavy.Atoms)
+	Mentions(t, d.run(0, "inspect", files[0], "out/ensemble.xtc").stdout.String(), "44 heavy atoms")
 	var own map[string]float64
 	d.run(0, scoreArgs(files, "out")...).decode(&own)
 	checkAgainstJudge(t, own, judged)

@@ -3,6 +3,10 @@ package md
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/ldfpg/ldfpg/internal/geom"
@@ -60,4 +64,26 @@ func TestPublicFilesReadAsOtherLibrariesReadThem(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestInsertionCodesSurviveWriting(t *testing.T) {
+	p := openProtein(t, Shared(t, "formats/1osm.pdb.gz"))
+	Equal(t, "insertion codes", slices.ContainsFunc(p.Residues, func(r Residue) bool { return r.Insertion != "" }), true)
+	for _, name := range []string{"back.pdb", "back.cif"} {
+		path := filepath.Join(t.TempDir(), name)
+		OK(t, WriteFile(path, p, p.Reference))
+		Equal(t, name, fmt.Sprint(openProtein(t, path).Residues), fmt.Sprint(p.Residues))
+	}
+}
+
+func TestTheOrderOfAResiduesAtomsDoesNotChangeItsMending(t *testing.T) {
+	s := Must(OpenSystem(Shared(t, "formats/adk_oplsaa.gro.gz")))(t)
+	run := Shared(t, "formats/adk_oplsaa_first2.xtc")
+	want := Must(s.Summarise(t.Context(), Scan{Runs: []string{run}}))(t).LastFrame.Gyration
+	rng := rand.New(rand.NewPCG(1, 2))
+	for _, r := range s.Heavy.Residues {
+		atoms, kept := s.Heavy.Atoms[r.First:r.End], s.Kept[r.First:r.End]
+		rng.Shuffle(len(atoms), func(i, j int) { atoms[i], atoms[j], kept[i], kept[j] = atoms[j], atoms[i], kept[j], kept[i] })
+	}
+	Tolerance{Abs: 1e-4}.Check(t, "the radius", Must(s.Summarise(t.Context(), Scan{Runs: []string{run}}))(t).LastFrame.Gyration, want)
 }

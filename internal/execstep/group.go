@@ -1,6 +1,7 @@
 package execstep
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -57,9 +58,8 @@ func runGroup(ctx context.Context, cmd *exec.Cmd) error {
 	case <-ctx.Done():
 		_ = syscall.Kill(-group, syscall.SIGTERM)
 		killer := time.AfterFunc(grace, end)
-		_ = <-exited // the signal explains it
+		err = cmp.Or(ctx.Err(), <-exited)
 		killer.Stop()
-		err = ctx.Err()
 	}
 	end()
 	_ = reader.SetReadDeadline(time.Now().Add(time.Second)) // for a daemon that left the group with the pipe

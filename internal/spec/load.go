@@ -164,12 +164,17 @@ func parse(text []byte, from *source) (Node, error) {
 
 var (
 	yamlMessage = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
+	wideSpace   = regexp.MustCompile(`(?m)(^ *-?|:)[^\P{Zs} ]`)
 	tabIndent   = regexp.MustCompile(`(?m)^ *\t[ \t]*[^\s#]`)
 )
 
 func syntaxError(text []byte, from *source, err error) error {
 	if at := tabIndent.FindIndex(text); at != nil {
 		return step.BadInput("%s:%d: the line is indented with a tab, which YAML does not allow; use spaces", from.name, 1+bytes.Count(text[:at[0]], []byte("\n")))
+	}
+	if at := wideSpace.FindIndex(text); at != nil {
+		return step.BadInput("%s:%d: the line has a no-break or wide space, as pasted text does, and YAML takes that for a letter; type a plain space",
+			from.name, 1+bytes.Count(text[:at[0]], []byte("\n")))
 	}
 	place, message := from.name, err.Error()
 	if match := yamlMessage.FindStringSubmatch(message); match != nil {
