@@ -98,7 +98,7 @@ func checkGradient(t *testing.T, task train.Task, trained *train.Weights) {
 	}
 	exact, _ := evaluate(t, w, true, func(n train.Net, in []*graph.Node) []*graph.Node { return gradients(n, w, task.Loss(n, in), names...) }, batch...)
 	for i, name := range names {
-		const step = 1e-7
+		const step = 1e-9 // so short that it crosses no ReLU's corner
 		original, direction, slope := w.Tensors[name], normals(rng, w.Tensors[name].Size()), 0.0
 		for k, g := range Flat(exact[i]) {
 			slope += g * float64(direction[k])

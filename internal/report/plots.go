@@ -26,6 +26,7 @@ var palette = []color.Color{
 func newPlot(x, y string) *plot.Plot {
 	p := plot.New()
 	p.X.Label.Text, p.Y.Label.Text, p.Legend.Top = x, y, true
+	p.Legend.Padding = 2
 	for _, style := range []*draw.TextStyle{&p.X.Label.TextStyle, &p.Y.Label.TextStyle, &p.X.Tick.Label, &p.Y.Tick.Label, &p.Legend.TextStyle} {
 		style.Font.Variant, style.Font.Size = "Sans", 10
 	}
@@ -112,7 +113,7 @@ func plotPMF(d metrics.Distribution) (template.URL, error) {
 
 func plotProjection(projection metrics.Projection) (template.URL, error) {
 	axis := func(k int) string {
-		return fmt.Sprintf("component %d (%.0f%% of MD's variance)", k+1, 100*projection.Explained[k])
+		return fmt.Sprintf("PC%d (%.0f%% of MD's variance)", k+1, 100*projection.Explained[k])
 	}
 	p := newPlot(axis(0), axis(1))
 	for i, latents := range [][][2]float32{projection.MD, projection.Generated} {
