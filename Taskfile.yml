@@ -35,7 +35,7 @@ tasks:
     desc: Run the tests against other programs and real services
     deps: [tools]
     cmds:
-      - LDFPG_PYTHON="{{.TOOLS}}/python" LDFPG_SERVICES="{{.TOOLS}}" go test -count=1 -timeout 20m -run '^TestInterop' ./...
+      - LDFPG_PYTHON="{{.TOOLS}}/python" LDFPG_SERVICES="{{.TOOLS}}" LDFPG_CHROMIUM="${LDFPG_CHROMIUM:-chromium}" go test -count=1 -timeout 20m -run '^TestInterop' ./...
 
   test:faults:
     desc: Train through 50 kills, a frozen worker and a two-minute outage of the store
