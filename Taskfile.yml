@@ -75,6 +75,17 @@ tasks:
       - '"{{.TOOLS}}/ruff" format --check .'
       - '"{{.TOOLS}}/mypy"'
       - '"{{.TOOLS}}/shellcheck" .ci/run .ci/install examples/slurm/ldfpg.sbatch'
+      - PATH="{{.TOOLS}}:$PATH" npm run --silent lint
+
+  libraries:
+    desc: Copy the pages' libraries and their licences from npm, at the versions in package.json
+    deps: [tools]
+    cmds:
+      - cp node_modules/d3/dist/d3.min.js node_modules/@observablehq/plot/dist/plot.umd.min.js internal/web/third_party
+      - cp node_modules/d3/LICENSE internal/web/third_party/d3.LICENSE
+      - cp node_modules/@observablehq/plot/LICENSE internal/web/third_party/plot.LICENSE
+      - cp node_modules/3dmol/build/3Dmol-min.js internal/report/third_party
+      - cp node_modules/3dmol/LICENSE internal/report/third_party/3Dmol.LICENSE
 
   fuzz:
     desc: Fuzz each file parser for TIME (5m)
