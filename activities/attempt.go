@@ -104,7 +104,10 @@ func (a *attempt) call(ctx context.Context, job *step.Job, params []byte) (err e
 
 func (a *attempt) fetchInputs(ctx context.Context, job *step.Job) error {
 	describe := func(m *store.Manifest, dir string) step.Artifact {
-		return step.Artifact{Dir: dir, Step: m.Step, Params: m.Params, Metrics: m.Metrics, Device: m.Device, Seconds: m.Seconds}
+		return step.Artifact{
+			Dir: dir, Step: m.Step, Params: m.Params, Metrics: m.Metrics, Device: m.Device, Seconds: m.Seconds,
+			Address: m.Address, Needs: m.Inputs, Sources: m.Sources, Version: m.Version, Program: m.Program,
+		}
 	}
 	job.Inputs = map[string]step.Artifact{}
 	var addresses []string

@@ -17,7 +17,11 @@ import (
 	"github.com/ldfpg/ldfpg/step"
 )
 
-const rankingFile = "results.csv"
+// What a sweep leaves besides its best trial's outputs.
+const (
+	rankingFile     = "results.csv"
+	sweepReportFile = "sweep.html"
+)
 
 func sameFile(a, b string) bool {
 	first, err1 := os.Stat(a)
@@ -31,7 +35,7 @@ func (e *execution) checkOut() error {
 		return nil
 	}
 	inputs := e.plan.UserFiles(func(*plan.Template) bool { return true })
-	for _, o := range append(slices.Clone(e.plan.Outputs), plan.Output{Name: rankingFile}) {
+	for _, o := range append(slices.Clone(e.plan.Outputs), plan.Output{Name: rankingFile}, plan.Output{Name: sweepReportFile}) {
 		if target := filepath.Join(e.out, o.Name); slices.ContainsFunc(inputs, func(f step.File) bool { return sameFile(f.Path, target) }) {
 			return step.BadInput("%s is an input, and the results would replace it; choose another --out", target)
 		}
@@ -60,6 +64,13 @@ func (e *execution) export(ctx context.Context, result *runResult) (paths []stri
 		var ranking bytes.Buffer
 		if err := errors.Join(result.csv(&ranking), write(rankingFile, ranking.Bytes())); err != nil {
 			return nil, err
+		}
+		page, err := result.html(ctx, e.store)
+		if err == nil {
+			err = write(sweepReportFile, page)
+		}
+		if err != nil {
+			return paths, err
 		}
 	}
 	best := result.Trials[0]

@@ -153,7 +153,7 @@ func (r statusResult) text(out *table) {
 }
 
 func (a *app) resultsCommand() *cobra.Command {
-	var asCSV bool
+	var asCSV, asHTML bool
 	cmd := a.withRun(&cobra.Command{
 		Use: "results RUN", Short: "Show a run's trials, ranked, also while it runs", Example: "  ldfpg results denoiser-scan --csv > scan.csv",
 	}, func(ctx context.Context, w *watched, _ []string) error {
@@ -162,12 +162,17 @@ func (a *app) resultsCommand() *cobra.Command {
 			return err
 		}
 		result := newRunResult(w.Run, w.plan, status.Results, nil)
+		if asHTML {
+			return result.printHTML(ctx, w.store, a.stdout)
+		}
 		if result.rows = 0; asCSV {
 			return result.csv(a.stdout)
 		}
 		return a.print(result, result.text)
 	})
 	cmd.Flags().BoolVar(&asCSV, "csv", false, "print every parameter and metric as CSV")
+	cmd.Flags().BoolVar(&asHTML, "html", false, "print a sweep's report: the ranking, the effect of each axis and the loss curves")
+	cmd.MarkFlagsMutuallyExclusive("csv", "html")
 	return cmd
 }
 

@@ -25,7 +25,7 @@ func TestDemo(t *testing.T) {
 	first := d.run(0, demo...)
 	Mentions(t, first.stderr.String(), "encoder    done", "loss")
 	Mentions(t, first.stdout.String(), "jsd_sc_each", "held out", "out/report.html")
-	Mentions(t, string(Read(t, d.path("out/report.html"))), "jsd_sc_each", "<b>diffusion</b>")
+	Mentions(t, string(Read(t, d.path("out/report.html"))), "jsd_sc_each", `"name":"diffusion"`)
 	var figures map[string]float64
 	OK(t, json.Unmarshal(Read(t, d.path("out/metrics.json")), &figures))
 	Equal(t, "sample sizes", []float64{figures["frames"], figures["md.frames"], figures["held_out.frames"], figures["md.held_out.frames"]}, []float64{100, 100, 100, 100})

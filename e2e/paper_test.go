@@ -34,7 +34,7 @@ func (d *desk) checkReport(out string) {
 			d.Errorf("%s is missing", name)
 		}
 	}
-	Mentions(d, string(Read(d, d.path(out, "report.html"))), "lddt_paper_all", "Latents", "kWh")
+	Mentions(d, string(Read(d, d.path(out, "report.html"))), "lddt_paper_all", `"latent_pca":[{`, "CO₂e")
 }
 
 var tiny = with(sets("*.train_steps=3", "*.layers=3", "*.timesteps=10", "diffusion.width=16"), "--samples", "8", "--device", Device())
@@ -101,7 +101,7 @@ func TestCollectiveVariablesAreScoredAndSampled(t *testing.T) {
 	d.run(0, with([]string{"demo", "--out", "out", "--set", "score.variables={ends: {distance: [1, 20]}, chi: {torsion: [6:N, 6, 6:CB, 6:CG]}}"}, short...)...)
 	figures := d.figures("out")
 	Tolerance{Abs: figures["md.cv.ends.sd"]}.Check(t, "mean", figures["cv.ends.mean"], figures["md.cv.ends.mean"])
-	Mentions(t, string(Read(t, d.path("out/report.html"))), "Collective variable chi", "distance(CA of ASN A 1, CA of SER A 20)", "Potential of mean force")
+	Mentions(t, string(Read(t, d.path("out/report.html"))), "<h3>chi ", "distance(CA of ASN A 1, CA of SER A 20)", `"pmf":[`)
 
 	sample := []string{"sample", "out/model.safetensors", "-n", "30", "--json", "--out", "kept.pdb", "--variable"}
 	var yield struct {

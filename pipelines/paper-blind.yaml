@@ -29,7 +29,7 @@ steps:
     needs: {frames: frames, ensemble: sample, encoder: encoder, latents: pool, decoder: decoder}
   report:
     uses: report
-    needs: {frames: frames, score: score, encoder: encoder, decoder: decoder, diffusion: diffusion}
+    needs: {frames: frames, ensemble: sample, score: score, encoder: encoder, decoder: decoder, diffusion: diffusion}
 outputs:
   topology.pdb: sample/topology.pdb
   ensemble.xtc: sample/ensemble.xtc

@@ -62,6 +62,14 @@ type Artifact struct {
 	Metrics map[string]float64
 	Device  string
 	Seconds float64 // of work, with that before the last resumed checkpoint
+
+	// Address names it in the store, and Needs its inputs, by input name.
+	Address string
+	Needs   map[string]string
+	// Sources are the user's files that it read, without paths, and named as in the run that computed it.
+	Sources []File
+	Version int    // of the step
+	Program string // the version of ldfpg that computed it
 }
 
 // Path returns the path of one of the artifact's files.

@@ -2,7 +2,9 @@ package metrics
 
 import (
 	"math"
+	"slices"
 	"strconv"
+	"strings"
 )
 
 // Definition says what a figure means.
@@ -51,6 +53,16 @@ var PaperDefinitions = []Definition{
 	{Name: "mse", Meaning: "squared error of each coordinate (Å²)", Best: "0"},
 	{Name: "mse_of_mean", Meaning: "the same for the mean structure, which ignores the frame (Å²)"},
 	{Name: "dihedral_mse", Meaning: "squared error of the torsions, summed over their kinds (rad²)", Best: "0"},
+}
+
+// UnitOf returns the unit that ends a figure's meaning, if it has one. The name may have prefixes.
+func UnitOf(name string) string {
+	for _, d := range slices.Concat(Definitions, PaperDefinitions) {
+		if _, unit, found := strings.Cut(d.Meaning, " ("); found && strings.HasSuffix("."+name, "."+d.Name) {
+			return strings.TrimSuffix(unit, ")")
+		}
+	}
+	return ""
 }
 
 // Text returns a figure as it is shown in tables, or a dash if it is not defined.

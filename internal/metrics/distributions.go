@@ -15,6 +15,7 @@ import (
 
 // Analysis is what a score holds besides single numbers.
 type Analysis struct {
+	Portrait
 	Variables []Distribution `json:"variables"`
 	Latents   []Projection   `json:"latent_pca"`
 }
@@ -91,7 +92,7 @@ func (d Distribution) Divergence(a, b int) float64 {
 	return stat.JensenShannon(shares(d.Curves[a]), shares(d.Curves[b]))
 }
 
-// Projection is latents on the first two principal components of MD's.
+// Projection is latents or coordinates on the first two principal components of MD's.
 type Projection struct {
 	Part      string       `json:"part"`
 	Explained [2]float64   `json:"explained"` // each component's share of MD's variance
@@ -140,9 +141,15 @@ func Project(part string, offset, size int, frames, generated *md.Series) (p Pro
 
 func onAxes(latents, axes linalg.Matrix) ([][2]float32, error) {
 	projected, err := linalg.MulT(latents, axes)
+	return inPlane(projected, 1), err
+}
+
+func inPlane(projected linalg.Matrix, scale float32) [][2]float32 {
 	points := make([][2]float32, projected.Rows)
 	for i := range points {
-		copy(points[i][:], projected.Row(i))
+		for k, v := range projected.Row(i) {
+			points[i][k] = scale * v
+		}
 	}
-	return points, err
+	return points
 }

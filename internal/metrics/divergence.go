@@ -15,9 +15,9 @@ const Bins = 36
 type Histogram [Bins]float64
 
 // Add counts an angle. π goes in the last bin.
-func (h *Histogram) Add(angle float64) {
-	h[min(Bins-1, max(0, int((angle+math.Pi)*(Bins/(2*math.Pi)))))]++
-}
+func (h *Histogram) Add(angle float64) { h[binOf(angle)]++ }
+
+func binOf(angle float64) int { return min(Bins-1, max(0, int((angle+math.Pi)*(Bins/(2*math.Pi))))) }
 
 // Merge adds another histogram's counts.
 func (h *Histogram) Merge(o *Histogram) { floats.Add(h[:], o[:]) }

@@ -11,30 +11,36 @@ import (
 	"github.com/ldfpg/ldfpg/internal/parallel"
 )
 
-// profile sums up an ensemble in one pass, in memory that does not grow with its frames.
+// census sums up an ensemble's torsions and atoms in one pass, in memory that does not grow with its frames.
 // Positions are taken from the first reference frame, which keeps the sums small and precise.
-type profile struct {
+type census struct {
 	*anatomy
 	frames   float64
 	torsions []Histogram
 	first    []geom.Vec    // sums of each atom's position
 	second   [][3]geom.Vec // and of its products with itself
+}
+
+// profile is a census that also knows how residues move together.
+type profile struct {
+	*census
 	products linalg.Matrix // sums of the products of all CA coordinates
 }
 
-func newProfile(a *anatomy) *profile {
+func newCensus(a *anatomy) *census {
 	atoms := len(a.Atoms)
-	return &profile{
-		anatomy: a, torsions: make([]Histogram, len(a.torsions)),
-		first: make([]geom.Vec, atoms), second: make([][3]geom.Vec, atoms), products: linalg.New(3*len(a.ca), 3*len(a.ca)),
-	}
+	return &census{anatomy: a, torsions: make([]Histogram, len(a.torsions)), first: make([]geom.Vec, atoms), second: make([][3]geom.Vec, atoms)}
+}
+
+func newProfile(a *anatomy) *profile {
+	return &profile{newCensus(a), linalg.New(3*len(a.ca), 3*len(a.ca))}
 }
 
 // add takes superposed structures.
-func (p *profile) add(ctx context.Context, block linalg.Matrix, origin []float32) error {
+func (p *census) add(ctx context.Context, block linalg.Matrix, origin []float32) error {
 	const shares = 16
 	p.frames += float64(block.Rows)
-	err := parallel.Each(ctx, shares, func(share int) {
+	return parallel.Each(ctx, shares, func(share int) {
 		for f := range block.Rows {
 			x := block.Row(f)
 			for t := share * len(p.torsions) / shares; t < (share+1)*len(p.torsions)/shares; t++ {
@@ -47,7 +53,10 @@ func (p *profile) add(ctx context.Context, block linalg.Matrix, origin []float32
 			}
 		}
 	})
-	if err != nil {
+}
+
+func (p *profile) add(ctx context.Context, block linalg.Matrix, origin []float32) error {
+	if err := p.census.add(ctx, block, origin); err != nil {
 		return err
 	}
 	products, err := linalg.Gram(p.alphaCarbons(block, origin))
@@ -65,9 +74,9 @@ func (a *anatomy) alphaCarbons(block linalg.Matrix, origin []float32) linalg.Mat
 	return out
 }
 
-func (p *profile) mean(atom int) geom.Vec { return p.first[atom].Scale(1 / p.frames) }
+func (p *census) mean(atom int) geom.Vec { return p.first[atom].Scale(1 / p.frames) }
 
-func (p *profile) covariance(atom int) *mat.Dense {
+func (p *census) covariance(atom int) *mat.Dense {
 	c, m := make([]float64, 9), p.mean(atom)
 	for row, component := range [3]float64{m.X, m.Y, m.Z} {
 		geom.Set(c, row, p.second[atom][row].Scale(1/p.frames).Sub(m.Scale(component)))
@@ -76,7 +85,7 @@ func (p *profile) covariance(atom int) *mat.Dense {
 }
 
 // fluctuations returns each atom's RMSF.
-func (p *profile) fluctuations() []float64 {
+func (p *census) fluctuations() []float64 {
 	out := make([]float64, len(p.first))
 	for i := range out {
 		out[i] = math.Sqrt(max(0, p.covariance(i).Trace()))

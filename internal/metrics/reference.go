@@ -24,14 +24,16 @@ type Frames interface {
 // reference is MD frames, summed up for scoring ensembles against.
 type reference struct {
 	*profile
-	source Frames
-	rows   []int
-	origin []float32     // the first frame, which all is superposed on
-	centre []float32     // the mean structure
-	axes   linalg.Matrix // the first two principal components of the CA atoms
-	own    *ensemble     // a random sample of the frames
-	other  linalg.Matrix // another, on the two components
-	usual  stereo
+	source  Frames
+	rows    []int
+	origin  []float32     // the first frame, which all is superposed on
+	centre  []float32     // the mean structure
+	axes    linalg.Matrix // the first two principal components of the CA atoms
+	spread  []float64     // their variances
+	own     *ensemble     // a random sample of the frames
+	ownRows []int
+	other   linalg.Matrix // another sample, on the two components
+	usual   stereo
 }
 
 // ensemble is superposed structures.
@@ -39,6 +41,9 @@ type ensemble struct {
 	linalg.Matrix
 	// closest holds each structure's squared distances to its two nearest reference frames.
 	closest [][2]float32
+	census  *census
+	// misplaced holds each atom's squared distance from its cloud in the reference.
+	misplaced []float64
 }
 
 // draw returns up to MaxSamples of the rows, in a random order that depends on the purpose alone.
@@ -61,7 +66,7 @@ func newReference(ctx context.Context, p *md.Protein, source Frames, rows []int)
 	for i := range p.Atoms {
 		geom.Set(r.centre, i, geom.At(r.origin, i).Add(r.mean(i)))
 	}
-	_, r.axes, err = linalg.Leading(r.products.Cols, 2, 8, func(m linalg.Matrix) (linalg.Matrix, error) { return linalg.MulT(m, r.products) })
+	r.spread, r.axes, err = linalg.Leading(r.products.Cols, 2, 8, func(m linalg.Matrix) (linalg.Matrix, error) { return linalg.MulT(m, r.products) })
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +77,8 @@ func newReference(ctx context.Context, p *md.Protein, source Frames, rows []int)
 	if r.other, err = r.project(other.Matrix); err != nil {
 		return nil, err
 	}
-	if r.own, err = r.read(ctx, source, draw(rows, "own")); err != nil {
+	r.ownRows = draw(rows, "own")
+	if r.own, err = r.read(ctx, source, r.ownRows); err != nil {
 		return nil, err
 	}
 	r.usual = r.meanStereo(r.own.Matrix)
@@ -85,12 +91,22 @@ func (r *reference) read(ctx context.Context, source Frames, rows []int) (*ensem
 	if err != nil {
 		return nil, err
 	}
+	return r.superposed(ctx, values)
+}
+
+func (r *reference) superposed(ctx context.Context, values []float32) (*ensemble, error) {
 	e := &ensemble{Matrix: linalg.Of(values, len(r.origin))}
-	chosen := r.ca
-	if len(chosen) < 3 { // too few to fix an orientation
-		chosen = nil
-	}
+	chosen := Anchors(r.Protein)
 	return e, parallel.Each(ctx, e.Rows, func(f int) { geom.Superpose(e.Row(f), r.origin, chosen) })
+}
+
+// Anchors returns the atoms that structures are superposed by: the CA atoms, or nil for all atoms if those
+// are too few to fix an orientation.
+func Anchors(p *md.Protein) []int {
+	if ca := p.Named("CA"); len(ca) >= 3 {
+		return ca
+	}
+	return nil
 }
 
 func (r *reference) each(ctx context.Context, visit func(block linalg.Matrix) error) error {

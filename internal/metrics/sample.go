@@ -34,6 +34,9 @@ func (s *Sample) Add(x []float32) {
 	}
 }
 
+// Len returns how many structures it holds.
+func (s *Sample) Len() int { return len(s.structures) }
+
 // Gather implements Frames.
 func (s *Sample) Gather(rows []int) ([]float32, error) {
 	chosen := make([][]float32, len(rows))

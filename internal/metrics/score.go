@@ -33,15 +33,16 @@ func (f Figures) Add(prefix string, others Figures) {
 
 // Score returns an ensemble's figures against all frames, and beside them MD's own at the same size.
 func Score(ctx context.Context, d *md.Dataset, generated *Sample) (Figures, error) {
-	return compare(ctx, d, md.Sequence(d.Frames.Len()), generated, nil)
+	c, err := compare(ctx, d, md.Sequence(d.Frames.Len()), generated, nil)
+	return c.figures, err
 }
 
 // ScoreHeldOut is Score against the held-out frames. Training frames stand for MD there: they show
 // what a perfect model of them would score.
 func ScoreHeldOut(ctx context.Context, d *md.Dataset, generated *Sample) (Figures, error) {
-	figures, err := compare(ctx, d, d.Frames.HeldOut, generated, draw(d.Frames.Train, "training"))
+	c, err := compare(ctx, d, d.Frames.HeldOut, generated, draw(d.Frames.Train, "training"))
 	out := Figures{}
-	for name, value := range figures {
+	for name, value := range c.figures {
 		if rest, own := strings.CutPrefix(name, MD); own {
 			out[MD+HeldOut+rest] = value
 		} else {
@@ -51,53 +52,64 @@ func ScoreHeldOut(ctx context.Context, d *md.Dataset, generated *Sample) (Figure
 	return out, err
 }
 
+// comparison is an ensemble and as many MD frames, both scored against a reference.
+type comparison struct {
+	*reference
+	model, floor *ensemble
+	figures      Figures
+}
+
 // compare scores against the given rows. The baseline rows stand for MD; with none, a sample of the reference does.
-func compare(ctx context.Context, d *md.Dataset, rows []int, generated *Sample, baseline []int) (Figures, error) {
+func compare(ctx context.Context, d *md.Dataset, rows []int, generated *Sample, baseline []int) (c comparison, err error) {
 	r, err := newReference(ctx, d.Protein, d.Frames, rows)
 	if err != nil {
-		return nil, err
+		return c, err
 	}
 	model, err := r.read(ctx, generated, draw(md.Sequence(len(generated.structures)), "generated"))
 	if err != nil {
-		return nil, err
+		return c, err
 	}
 	all := []*ensemble{model, r.own}
 	if baseline != nil {
 		training, err := r.read(ctx, d.Frames, baseline)
 		if err != nil {
-			return nil, err
+			return c, err
 		}
 		all = append(all, training)
 	}
 	if err := r.findClosest(ctx, all...); err != nil {
-		return nil, err
+		return c, err
 	}
 	figures, err := r.score(ctx, model)
 	if err != nil {
-		return nil, err
+		return c, err
 	}
 	last := all[len(all)-1]
 	size := min(last.Rows, model.Rows)
-	own, err := r.score(ctx, &ensemble{last.Slice(0, size), last.closest[:size]})
+	floor := &ensemble{Matrix: last.Slice(0, size), closest: last.closest[:size]}
+	own, err := r.score(ctx, floor)
 	figures.Add(MD, own)
-	return figures, err
+	return comparison{r, model, floor, figures}, err
 }
 
+// score also fills in the ensemble's census and misplaced.
 func (r *reference) score(ctx context.Context, e *ensemble) (Figures, error) {
 	p := newProfile(r.anatomy)
 	if err := p.add(ctx, e.Matrix, r.origin); err != nil {
 		return nil, err
 	}
 	p.finish()
+	e.census = p.census
 	out := Figures{"frames": float64(e.Rows)}
 	r.scoreTorsions(out, r.torsions, p.torsions)
 	want, got := r.fluctuations(), p.fluctuations()
 	out["rmsf_r"], out["rmsf_ratio"] = stat.Correlation(want, got, nil), stat.Mean(got, nil)/stat.Mean(want, nil)
 	out["dccm_rms"] = r.correlationError(p)
 	var err error
-	if out["rmwd"], err = r.gaussianDistance(p); err != nil {
+	if e.misplaced, err = r.gaussianDistances(p.census); err != nil {
 		return nil, err
 	}
+	out["rmwd"] = rootMean(e.misplaced)
 	if out["pca_w2"], err = r.componentDistance(e); err != nil {
 		return nil, err
 	}
@@ -152,29 +164,31 @@ func (a *anatomy) torsionDivergence(want, got []Histogram, divergence func(md, m
 	return sum, stat.Mean(single, nil)
 }
 
-// gaussianDistance returns the root mean 2-Wasserstein distance between the atoms' Gaussians.
-func (p *profile) gaussianDistance(o *profile) (float64, error) {
-	sum := 0.0
-	for atom := range p.Atoms {
+// gaussianDistances returns the squared 2-Wasserstein distance between each atom's two Gaussians.
+func (p *census) gaussianDistances(o *census) ([]float64, error) {
+	squares := make([]float64, len(p.Atoms))
+	for atom := range squares {
 		a, b, shift := p.covariance(atom), o.covariance(atom), p.mean(atom).Sub(o.mean(atom))
 		variances, half, err := linalg.Eigen(a)
 		if err != nil {
-			return 0, err
+			return nil, err
 		}
 		half.Apply(func(row, _ int, v float64) float64 { return v * math.Sqrt(max(0, variances[row])) }, half)
 		var mixed mat.Dense
 		mixed.Product(half, b, half.T())
 		overlaps, _, err := linalg.Eigen(&mixed)
 		if err != nil {
-			return 0, err
+			return nil, err
 		}
-		sum += shift.Dot(shift) + a.Trace() + b.Trace()
+		squares[atom] = shift.Dot(shift) + a.Trace() + b.Trace()
 		for _, v := range overlaps {
-			sum -= 2 * math.Sqrt(max(0, v))
+			squares[atom] -= 2 * math.Sqrt(max(0, v))
 		}
 	}
-	return math.Sqrt(max(0, sum) / float64(len(p.Atoms))), nil
+	return squares, nil
 }
+
+func rootMean(squares []float64) float64 { return math.Sqrt(max(0, stat.Mean(squares, nil))) }
 
 func (p *profile) correlationError(o *profile) float64 {
 	sum := 0.0

@@ -7,45 +7,98 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 
+	"github.com/ldfpg/ldfpg/internal/metrics"
 	"github.com/ldfpg/ldfpg/internal/report"
 	"github.com/ldfpg/ldfpg/step"
+	"github.com/ldfpg/ldfpg/train"
 )
+
+// CurveFile is where a stage that trained leaves its losses.
+const CurveFile = curveFile
 
 func init() {
 	register(step.Define(step.Info{
-		Name: "report", Version: 1, Inputs: []step.Input{framesInput, {Name: "score", Kind: kindScores}}, MoreInputs: true,
+		Name: "report", Version: 2, Inputs: []step.Input{framesInput, ensembleInput, {Name: "score", Kind: kindScores}}, MoreInputs: true,
 		Makes: []string{"a report"},
-		Doc:   "Writes report.html: the scores, and the loss curve of every further input that trained.",
+		Doc:   "Writes report.html: a verdict, the scores, a viewer, plots, and the loss curve of every further input that trained.",
 	}, struct{}{}, runReport))
 }
 
-func runReport(_ context.Context, job *step.Job, _ struct{}) error {
-	r := report.Report{Data: job.Inputs["frames"].Metrics, Figures: job.Inputs["score"].Metrics}
-	if _, err := readJSON(job.Inputs["score"].Path(analysisFile), &r.Analysis); err != nil {
+func runReport(ctx context.Context, job *step.Job, _ struct{}) (err error) {
+	in := inputs{job: job}
+	d := in.frames()
+	if in.err != nil {
+		return in.err
+	}
+	fit := report.Fit{Counts: job.Inputs["frames"].Metrics, Figures: job.Inputs["score"].Metrics, Stages: stagesOf(job.Lineage)}
+	if err := readJSON(job.Inputs["score"].Path(analysisFile), &fit.Analysis); err != nil {
 		return err
 	}
-	for _, name := range slices.Sorted(maps.Keys(job.Inputs)) {
-		input := job.Inputs[name]
-		training := report.Training{Name: name, Step: input.Step, Device: input.Device, Seconds: input.Seconds}
-		if found, err := readJSON(input.Path(curveFile), &training.Curve); err != nil {
-			return err
-		} else if found {
-			r.Trainings = append(r.Trainings, training)
-		}
+	if len(fit.Analysis.Residues) != len(d.Residues) {
+		return step.BadInput("its score is of another protein or an older release; give it a score step on the same frames")
 	}
-	page, err := r.HTML()
+	var generated metrics.Sample
+	if err := readEnsemble(ctx, job, d.Protein, &generated); err != nil {
+		return err
+	}
+	if fit.Film, err = report.NewFilm(d, &generated); err != nil {
+		return err
+	}
+	if fit.Trainings, err = trainingsOf(job); err != nil {
+		return err
+	}
+	page, err := fit.HTML()
 	if err != nil {
 		return step.Permanent(err)
 	}
 	return os.WriteFile(job.Path(reportFile), page, 0o666)
 }
 
-func readJSON(path string, value any) (found bool, err error) {
-	text, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
+func stagesOf(lineage []step.Artifact) (stages []report.Stage) {
+	for _, a := range lineage {
+		stage := report.Stage{
+			Step: a.Step, Device: a.Device, Seconds: a.Seconds, Version: a.Version, Program: a.Program, Address: a.Address, Needs: a.Needs, Params: a.Params,
+		}
+		for _, file := range a.Sources {
+			stage.Sources = append(stage.Sources, report.Source{Name: file.Name, SHA256: file.SHA256})
+		}
+		stages = append(stages, stage)
 	}
-	return true, errors.Join(err, json.Unmarshal(text, value))
+	return stages
+}
+
+// trainingsOf returns the inputs that trained, each after those that it came from.
+func trainingsOf(job *step.Job) (trainings []report.Training, err error) {
+	place := func(name string) int {
+		return slices.IndexFunc(job.Lineage, func(a step.Artifact) bool { return a.Address == job.Inputs[name].Address })
+	}
+	names := slices.Sorted(maps.Keys(job.Inputs))
+	slices.SortStableFunc(names, func(a, b string) int { return place(a) - place(b) })
+	for _, name := range names {
+		curve, err := ReadCurve(job.Inputs[name].Dir)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		if len(curve) > 0 {
+			trainings = append(trainings, report.Training{Name: name, Step: job.Inputs[name].Step, Curve: curve})
+		}
+	}
+	return trainings, nil
+}
+
+// ReadCurve reads the CurveFile in an artifact's folder.
+func ReadCurve(dir string) (curve []train.Point, err error) {
+	err = readJSON(filepath.Join(dir, CurveFile), &curve)
+	return curve, err
+}
+
+func readJSON(path string, value any) error {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	return step.Permanent(json.Unmarshal(text, value))
 }

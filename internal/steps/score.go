@@ -1,10 +1,13 @@
 package steps
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 
 	"github.com/ldfpg/ldfpg/internal/linalg"
@@ -13,6 +16,8 @@ import (
 	"github.com/ldfpg/ldfpg/md"
 	"github.com/ldfpg/ldfpg/step"
 )
+
+var ensembleInput = step.Input{Name: "ensemble", Kind: kindEnsemble}
 
 type scoreParams struct {
 	Variables map[string]metrics.VariableSpec `json:"variables" doc:"collective variables, by name"`
@@ -36,9 +41,9 @@ func (p scoreParams) CheckInputs(inputs map[string]*step.Planned) error {
 
 func init() {
 	register(step.Define(step.Info{
-		Name: "score", Version: 1, Makes: []string{kindScores}, Accelerated: true,
+		Name: "score", Version: 2, Makes: []string{kindScores}, Accelerated: true,
 		Inputs: []step.Input{
-			framesInput, {Name: "ensemble", Kind: kindEnsemble}, {Name: "encoder", Kind: kindEncoder, Optional: true},
+			framesInput, ensembleInput, {Name: "encoder", Kind: kindEncoder, Optional: true},
 			{Name: "latents", Kind: kindLatents, Optional: true}, {Name: "decoder", Kind: kindDecoder, Optional: true},
 		},
 		Doc: "Scores an ensemble, and the encoder and decoder if given, each beside MD's own figures.",
@@ -65,12 +70,10 @@ func runScore(ctx context.Context, job *step.Job, p scoreParams) error {
 		return in.err
 	}
 	s := &scoring{scoreParams: p, job: job, data: d, paper: metrics.NewPaper(d), figures: metrics.Figures{}, reconstructed: map[string]linalg.Matrix{}}
-	// Scoring the file, not the numbers in memory, scores what the user gets.
-	ensemble := job.Inputs["ensemble"]
-	if err := s.generated.Read(ctx, d.Protein, ensemble.Path(md.TopologyFile), ensemble.Path(ensembleFile)); err != nil {
-		return step.Permanent(errors.New(err.Error())) // the file is not the user's to mend
+	if err := readEnsemble(ctx, job, d.Protein, &s.generated); err != nil {
+		return err
 	}
-	parts := []func(context.Context) error{s.scoreEnsemble, s.scoreParts, s.scoreVariables, s.projectLatents}
+	parts := []func(context.Context) error{s.scoreParts, s.scoreEnsemble, s.scoreVariables, s.projectLatents}
 	for i, part := range parts {
 		if err := part(ctx); err != nil {
 			return err
@@ -85,7 +88,20 @@ func runScore(ctx context.Context, job *step.Job, p scoreParams) error {
 	if s.figures["bond_rms"] > 0.5 {
 		job.Log.Warn(fmt.Sprintf("bonds are off by %.3g Å, so these structures are not physical; train for longer", s.figures["bond_rms"]))
 	}
-	return errors.Join(job.WriteJSON(analysisFile, s.analysis), job.SetMetrics(s.figures))
+	analysis, err := json.Marshal(s.analysis) // indented, its histograms would take five times the room
+	if err != nil {
+		return step.Permanent(err)
+	}
+	return errors.Join(os.WriteFile(job.Path(analysisFile), analysis, 0o666), job.SetMetrics(s.figures))
+}
+
+// readEnsemble reads the file, not the numbers behind it, since the file is what the user gets.
+func readEnsemble(ctx context.Context, job *step.Job, p *md.Protein, into *metrics.Sample) error {
+	ensemble := job.Inputs[ensembleInput.Name]
+	if err := into.Read(ctx, p, ensemble.Path(md.TopologyFile), ensemble.Path(ensembleFile)); err != nil {
+		return cmp.Or(ctx.Err(), step.Permanent(errors.New(err.Error()))) // the file is not the user's to mend
+	}
+	return nil
 }
 
 func (s *scoring) add(prefix string) func(metrics.Figures, error) error {
@@ -96,8 +112,10 @@ func (s *scoring) add(prefix string) func(metrics.Figures, error) error {
 }
 
 func (s *scoring) scoreEnsemble(ctx context.Context) error {
+	figures, portrait, err := metrics.Portray(ctx, s.data, &s.generated, s.reconstructed[metrics.Decoder])
+	s.analysis.Portrait = portrait
 	return errors.Join(
-		s.add("")(metrics.Score(ctx, s.data, &s.generated)),
+		s.add("")(figures, err),
 		s.add("")(metrics.ScoreHeldOut(ctx, s.data, &s.generated)),
 		s.add("")(s.paper.Ensembles(ctx, &s.generated)))
 }

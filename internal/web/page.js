@@ -111,7 +111,7 @@ function render(chart, width) {
   return Plot.plot({
     width,
     height: 250,
-    marginLeft: 54,
+    marginLeft: 60,
     marginBottom: 42,
     marginTop: 12,
     marginRight: 16,

@@ -4,10 +4,10 @@ package web
 
 import "embed"
 
-// Files holds style.css, the Libraries and the module page.js. Observable Plot writes
+// Files holds style.css, the Libraries with their licences, and the module page.js. Observable Plot writes
 // style elements, so a page's content security policy must allow inline styles.
 //
-//go:embed *.css *.js third_party/*.js
+//go:embed *.css *.js third_party
 var Files embed.FS
 
 // Libraries are the classic scripts that a page must load, in this order, before page.js.
