@@ -84,6 +84,8 @@ tasks:
       - cp node_modules/d3/dist/d3.min.js node_modules/@observablehq/plot/dist/plot.umd.min.js internal/web/third_party
       - cp node_modules/d3/LICENSE internal/web/third_party/d3.LICENSE
       - cp node_modules/@observablehq/plot/LICENSE internal/web/third_party/plot.LICENSE
+      - cp node_modules/@dagrejs/dagre/dist/dagre.min.js internal/dashboard/static/third_party
+      - cp node_modules/@dagrejs/dagre/LICENSE internal/dashboard/static/third_party/dagre.LICENSE
       - cp node_modules/3dmol/build/3Dmol-min.js internal/report/third_party
       - cp node_modules/3dmol/LICENSE internal/report/third_party/3Dmol.LICENSE
 

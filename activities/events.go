@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -37,7 +38,10 @@ type Event struct {
 	BadInput       bool
 }
 
-const longestLog = 256 << 10
+const (
+	longestLog  = 256 << 10
+	curvePoints = 50
+)
 
 // journal is an attempt's log and latest progress. People read them from the store, so no one needs to ask a worker.
 type journal struct {
@@ -45,6 +49,8 @@ type journal struct {
 	text               []byte
 	unsaved, published bool
 	latest             Event
+	curve              [][2]float64
+	lossSum, losses    float64 // since the curve's last point
 	opened             time.Time
 	publishAt, noteAt  time.Time
 }
@@ -62,12 +68,24 @@ func (j *journal) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+// trace gathers losses, and adds their mean to the curve when its last point is far enough behind.
+func (j *journal) trace(e Event) {
+	if e.Loss == nil || math.IsNaN(*e.Loss) || math.IsInf(*e.Loss, 0) {
+		return
+	}
+	j.lossSum, j.losses = j.lossSum+*e.Loss, j.losses+1
+	if n := len(j.curve); n == 0 || n <= curvePoints && e.Done-j.curve[n-1][0] >= float64(e.Total)/curvePoints {
+		j.curve, j.lossSum, j.losses = append(j.curve, [2]float64{e.Done, j.lossSum / j.losses}), 0, 0
+	}
+}
+
 func (a *attempt) emit(e Event) {
 	e.Run, e.Key, e.Name = a.run, a.stage.Key, a.stage.Name
 	switch e.Kind {
 	case Advanced:
 		a.mu.Lock()
 		a.latest = e
+		a.trace(e)
 		a.mu.Unlock()
 	case Resumed:
 		fmt.Fprintf(&a.journal, "resumed from the checkpoint at step %.0f\n", e.Done)
@@ -84,7 +102,7 @@ func (a *attempt) publish(ctx context.Context) {
 		return
 	}
 	a.mu.Lock()
-	e := a.latest
+	e, curve := a.latest, a.curve
 	a.mu.Unlock()
 	age := now.Sub(a.start)
 	a.publishAt, a.published = now.Add(min(age/10, store.LeaseTerm/3)), true
@@ -92,7 +110,7 @@ func (a *attempt) publish(ctx context.Context) {
 		a.noteAt = now.Add(age / 4)
 		fmt.Fprintf(&a.journal, "step %.0f of %d, loss %.4g\n", e.Done, e.Total, *e.Loss)
 	}
-	_ = a.Store.SaveProgress(ctx, a.run, store.Progress{Key: a.stage.Key, Name: a.stage.Name, Machine: a.machine, Done: e.Done, Total: e.Total, Loss: e.Loss})
+	_ = a.Store.SaveProgress(ctx, a.run, store.Progress{Key: a.stage.Key, Name: a.stage.Name, Machine: a.machine, Done: e.Done, Total: e.Total, Loss: e.Loss, Curve: curve})
 	a.saveLog(ctx)
 }
 

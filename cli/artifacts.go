@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
-	"github.com/vbauerster/mpb/v8/decor"
 
 	"github.com/ldfpg/ldfpg/internal/parallel"
 	"github.com/ldfpg/ldfpg/internal/plan"
@@ -88,7 +88,7 @@ type namedManifest struct {
 	Lineage []*store.Manifest `json:"lineage,omitempty"`
 }
 
-func size(bytes int64) string { return fmt.Sprintf("% .1f", decor.SizeB1024(bytes)) }
+func size(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
 
 func (a *app) lsCommand() *cobra.Command {
 	return a.withStore(&cobra.Command{

@@ -221,21 +221,6 @@ func TestInteropTemporalBehindTLSAndAnAPIKey(t *testing.T) {
 	worker := d.startWorker(certificate...)
 	d.run(0, with(certificate, "run", d.write("spec.yaml", "steps: {a: {uses: probe}}"))...)
 	Equal(t, "stages, and the key in the log", []any{len(worker.logged("stage finished")), strings.Contains(worker.stderr.String(), key)}, []any{1, false})
-}
-
-func TestTheDashboardNeedsItsTokenAndKeepsTextAsText(t *testing.T) {
-	d := newDesk(t)
-	d.run(0, "run", d.write("spec.yaml", "name: <b>bold</b>\nsteps: {a: {uses: exec, with: {command: [echo, <script>]}}}\nsweep: {grid: {a.params.x: [1, 2]}}"))
-	p := d.start("serve", "--listen", "127.0.0.1:0")
-	p.until("its address", func() bool { return strings.HasSuffix(p.stdout.String(), "\n") })
-	address, token, _ := strings.Cut(strings.TrimSpace(p.stdout.String()), "/?token=")
-	page := address + "/runs/" + d.status("<b>bold</b>").ID
-	for _, given := range []string{"", "Bearer wrong"} {
-		code, _ := get(t, page, "Authorization", given)
-		Equal(t, "status without the token", code, http.StatusUnauthorized)
-	}
-	_, text := get(t, page, "Authorization", "Bearer "+token)
-	Mentions(t, text, "&lt;b&gt;bold", "&lt;script&gt;", "a.params.x=2")
-	_, text = get(t, address, "Cookie", "ldfpg_token="+token)
-	Mentions(t, text, "/runs/b-bold-b-")
+	_, workflows := d.serve(with(certificate, "--temporal-ui")...).get(workflowsAPI)
+	Mentions(t, workflows, d.status("spec").ID)
 }

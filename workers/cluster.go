@@ -1,6 +1,7 @@
 package workers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -55,24 +56,24 @@ func (s Settings) profile() bool {
 
 // Cluster is a connection to a team's Temporal.
 type Cluster struct {
-	Client  client.Client
-	Address string
+	Client             client.Client
+	Address, Namespace string
 }
 
 // Dial connects to the cluster that the settings name.
-func Dial(ctx context.Context, s Settings) (*Cluster, error) {
+func Dial(ctx context.Context, s Settings, more ...grpc.DialOption) (*Cluster, error) {
 	options, err := envconfig.LoadClientOptions(envconfig.LoadClientOptionsRequest{EnvLookup: s, DisableFile: !s.profile()})
 	if err != nil || options.HostPort == "" {
 		return nil, step.BadInput("Temporal's settings name no usable cluster (%v); check TEMPORAL_ADDRESS and the TEMPORAL_TLS_* variables", err)
 	}
 	soon := grpc.ConnectParams{Backoff: backoff.Config{BaseDelay: 100 * time.Millisecond, Multiplier: 1.5, Jitter: 0.2, MaxDelay: 2 * time.Second}, MinConnectTimeout: 10 * time.Second}
 	options.Logger, options.WorkerHeartbeatInterval = quiet, -1
-	options.ConnectionOptions.DialOptions = append(options.ConnectionOptions.DialOptions, grpc.WithConnectParams(soon))
+	options.ConnectionOptions.DialOptions = slices.Concat(options.ConnectionOptions.DialOptions, more, []grpc.DialOption{grpc.WithConnectParams(soon)})
 	c, err := client.DialContext(ctx, options)
 	if err != nil {
 		return nil, fmt.Errorf("no Temporal answers at %s (%w); check TEMPORAL_ADDRESS, the TEMPORAL_TLS_* variables and TEMPORAL_API_KEY", options.HostPort, err)
 	}
-	return &Cluster{c, options.HostPort}, nil
+	return &Cluster{c, options.HostPort, cmp.Or(options.Namespace, client.DefaultNamespace)}, nil
 }
 
 // Submit starts a run on the team's workers, unless it is under way.

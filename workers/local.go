@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -133,6 +134,17 @@ func (l Local) watchForCancel(ctx context.Context, abort context.CancelCauseFunc
 	}
 }
 
+// window returns how many stages are handed out at once. Short ones wait in the queue, so that no slot stands idle.
+// An adaptive scan chooses each in the light of the latest results, and in a scan of trainings a trial's scoring
+// would wait behind all of them, and the ranking stay empty until the end.
+func (l Local) window(p *plan.Plan, steps step.Registry) int {
+	trains := slices.ContainsFunc(p.Steps, func(t *plan.Template) bool { return steps[t.Step] != nil && steps[t.Step].Accelerated })
+	if p.Adaptive() || p.Swept && trains && !slices.ContainsFunc(p.Steps, (*plan.Template).Foreign) {
+		return l.Slots
+	}
+	return max(32, 8*l.Slots)
+}
+
 func (l Local) drive(ctx context.Context, c client.Client, p *plan.Plan, config activities.Config) error {
 	queue := "local-" + rand.Text()
 	stop, err := serve(ctx, c, config, queue, queue)
@@ -140,11 +152,7 @@ func (l Local) drive(ctx context.Context, c client.Client, p *plan.Plan, config 
 		return err
 	}
 	defer stop()
-	// Stages wait in the queue for a slot, unless each should be chosen in the light of the latest results.
-	request := workflows.Request{Window: max(32, 8*l.Slots), Own: queue, Silence: UsualSilence}
-	if p.Adaptive() {
-		request.Window = l.Slots
-	}
+	request := workflows.Request{Window: l.window(p, config.Steps), Own: queue, Silence: UsualSilence}
 	// Holding the run's lock proves that any workflow of this name has lost its owner.
 	run, err := start(ctx, c, l.Run, queue, enums.WORKFLOW_ID_CONFLICT_POLICY_TERMINATE_EXISTING, request)
 	if err == nil {

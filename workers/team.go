@@ -45,7 +45,7 @@ func (t *Team) Serve(ctx context.Context, cluster *Cluster) (err error) {
 			return err
 		}
 		defer connection.Close()
-		cluster = &Cluster{connection.Client, "the embedded server"}
+		cluster = &Cluster{Client: connection.Client, Address: "the embedded server"}
 	}
 	release, err := t.claimWorkFolder()
 	if err != nil {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -100,7 +101,11 @@ func (s *Store) Resolve(ctx context.Context, reference string) (string, error) {
 	var found []string
 	var named Name
 	var err error
-	if addressPrefix.MatchString(reference) {
+	if addressPrefix.MatchString(reference) && len(reference) == 2*sha256.Size { // a whole address needs no listing
+		if _, err = s.read(ctx, manifestKey(reference)); err == nil {
+			found = []string{reference}
+		}
+	} else if addressPrefix.MatchString(reference) {
 		found, err = s.Addresses(ctx)
 		found = slices.DeleteFunc(found, func(address string) bool { return !strings.HasPrefix(address, reference) })
 	} else if validName.MatchString(reference) {

@@ -114,14 +114,19 @@ func (s *Store) writeRecord(ctx context.Context, key string, record any) error {
 	return s.write(ctx, key, data)
 }
 
-// readRecords decodes every record in a folder. One that goes while it reads is left out.
+// readRecords decodes every record in a folder.
 func readRecords[T any](ctx context.Context, s *Store, folder string) ([]T, error) {
 	objects, err := s.List(ctx, folder)
 	if err != nil {
 		return nil, err
 	}
+	return readListed[T](ctx, s, objects)
+}
+
+// readListed leaves out a record that goes while it reads.
+func readListed[T any](ctx context.Context, s *Store, objects []Object) ([]T, error) {
 	records, gone := make([]T, len(objects)), make([]bool, len(objects))
-	err = parallel.Waiting(ctx, len(objects), func(i int) error {
+	err := parallel.Waiting(ctx, len(objects), func(i int) error {
 		err := s.readRecord(ctx, objects[i].Key, &records[i])
 		if gone[i] = missing(err) || volatile(objects[i].Key) && errors.Is(err, ErrDamaged); gone[i] {
 			return nil

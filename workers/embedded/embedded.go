@@ -59,7 +59,7 @@ type Connection struct {
 }
 
 // Connect hosts or joins the server of a folder. If this process should take over and cannot, it calls lost.
-func Connect(ctx context.Context, dir string, logger log.Logger, lost func(error)) (c *Connection, err error) {
+func Connect(ctx context.Context, dir string, logger log.Logger, lost func(error), more ...grpc.DialOption) (c *Connection, err error) {
 	c = &Connection{}
 	if c.dir, err = filepath.Abs(dir); err != nil {
 		return nil, err
@@ -75,7 +75,7 @@ func Connect(ctx context.Context, dir string, logger log.Logger, lost func(error
 		if err := errors.Join(ctx.Err(), c.tryHosting()); err != nil {
 			return nil, errors.Join(err, c.release())
 		}
-		if c.Client, err = c.dial(ctx, logger); err == nil {
+		if c.Client, err = c.dial(ctx, logger, more); err == nil {
 			break
 		}
 		if time.Now().After(deadline) {
@@ -135,7 +135,7 @@ func (c *Connection) publish(h host) error {
 }
 
 // dial returns a client that looks the host up each time it connects, and so follows a takeover.
-func (c *Connection) dial(ctx context.Context, logger log.Logger) (client.Client, error) {
+func (c *Connection) dial(ctx context.Context, logger log.Logger, more []grpc.DialOption) (client.Client, error) {
 	secure, err := clientTLS(filepath.Join(c.dir, keysFile))
 	if err != nil {
 		return nil, err
@@ -151,7 +151,7 @@ func (c *Connection) dial(ctx context.Context, logger log.Logger) (client.Client
 	return client.DialContext(ctx, client.Options{
 		HostPort: "passthrough:///" + serverName, Namespace: Namespace, Logger: logger, WorkerHeartbeatInterval: -1,
 		ConnectionOptions: client.ConnectionOptions{
-			TLS: secure, DialOptions: []grpc.DialOption{grpc.WithContextDialer(connect), grpc.WithConnectParams(soon)},
+			TLS: secure, DialOptions: append([]grpc.DialOption{grpc.WithContextDialer(connect), grpc.WithConnectParams(soon)}, more...),
 		},
 	})
 }

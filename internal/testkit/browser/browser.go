@@ -118,11 +118,11 @@ func (p *Page) Until(expression string) {
 	}
 }
 
-// element waits for the first element that a CSS selector matches, and returns an expression for it.
+// element waits for the page's scripts and for the first element that a CSS selector matches, and returns an expression for it.
 func (p *Page) element(selector string) string {
 	p.t.Helper()
 	expression := fmt.Sprintf("document.querySelector(%s)", p.quote(selector))
-	p.Until(expression)
+	p.Until(`document.readyState == "complete" && ` + expression)
 	return expression
 }
 
