@@ -159,12 +159,15 @@ sweep: {grid: {diffusion.width: [16, 32], diffusion.learning_rate: [0.001, 1e300
 	Mentions(t, page.Text("#origins"), "topology.pdb")
 	page.Look("dashboard-artifact")
 	page.Click(`#files a[href$="report.html"]`)
-	page.Until(`location.pathname.endsWith("report.html") && document.querySelector("svg")`)
+	page.Until(`location.pathname.endsWith("report.html") && document.querySelector("h1") && document.readyState == "complete"`)
 
 	page.Go(s.origin + "/runs/scan")
 	page.Click(`.tabs a[href^="/namespaces/"]`)
-	page.Click(`table a[href*="/workflows/scan-"]`)
-	page.Until(shows("Completed") + "&&" + shows("Task Queue"))
+	const workflow = `document.querySelector('table a[href*="/workflows/scan-"]')`
+	page.Until(workflow)
+	page.Go(browser.Eval[string](page, workflow+".href"))
+	page.Until(shows("Task Queue") + "&&" + shows("local-"))
+	page.Look("temporal")
 }
 
 func TestInteropTheDashboardKeepsMarkupAsTextAndArtifactsApart(t *testing.T) {

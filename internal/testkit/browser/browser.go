@@ -27,7 +27,7 @@ const (
 
 const (
 	height   = 900
-	patience = 90 * time.Second
+	patience = 60 * time.Second
 )
 
 // Page is a tab in a browser of its own, which ends with the test.
@@ -113,7 +113,7 @@ func (p *Page) Until(expression string) {
 			return
 		}
 		if ctx.Err() != nil {
-			p.t.Fatalf("never true: %s\n%s", expression, p.Text("html"))
+			p.t.Fatalf("never true: %s\n%.1500s", expression, Eval[string](p, "document.body?.innerText ?? location.href"))
 		}
 	}
 }
