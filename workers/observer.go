@@ -19,8 +19,11 @@ type Observer struct {
 	Namespace string
 	// Cluster is nil for the embedded server.
 	Cluster *Cluster
-	Close   func() error
+	leave   func() error
 }
+
+// Close ends the connection, and hands the embedded server over if this process hosts it.
+func (o Observer) Close() error { return o.leave() }
 
 // Observe connects to the cluster that the settings name, or else hosts or joins a home's embedded server. That
 // revives no run, since each has a queue of its own. If it should take the server over and cannot, it calls lost.
@@ -37,13 +40,13 @@ func Observe(ctx context.Context, s Settings, home string, lost func(error)) (o 
 			return o, err
 		}
 		c, o.Namespace = o.Cluster.Client, o.Cluster.Namespace
-		o.Close = func() error { c.Close(); return nil }
+		o.leave = func() error { c.Close(); return nil }
 	} else {
 		connection, err := embedded.Connect(ctx, filepath.Join(home, "server"), quiet, lost, note)
 		if err != nil {
 			return o, err
 		}
-		c, o.Namespace, o.Close = connection.Client, embedded.Namespace, connection.Close
+		c, o.Namespace, o.leave = connection.Client, embedded.Namespace, connection.Close
 	}
 	if _, err := c.WorkflowService().GetSystemInfo(ctx, &workflowservice.GetSystemInfoRequest{}); err != nil {
 		return o, errors.Join(err, o.Close())

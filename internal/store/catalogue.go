@@ -101,14 +101,15 @@ func (s *Store) Resolve(ctx context.Context, reference string) (string, error) {
 	var found []string
 	var named Name
 	var err error
-	if addressPrefix.MatchString(reference) && len(reference) == 2*sha256.Size { // a whole address needs no listing
+	switch {
+	case addressPrefix.MatchString(reference) && len(reference) == 2*sha256.Size: // a whole address needs no listing
 		if _, err = s.read(ctx, manifestKey(reference)); err == nil {
 			found = []string{reference}
 		}
-	} else if addressPrefix.MatchString(reference) {
+	case addressPrefix.MatchString(reference):
 		found, err = s.Addresses(ctx)
 		found = slices.DeleteFunc(found, func(address string) bool { return !strings.HasPrefix(address, reference) })
-	} else if validName.MatchString(reference) {
+	case validName.MatchString(reference):
 		if err = s.readRecord(ctx, nameKey(reference), &named); err == nil {
 			found = []string{named.Address}
 		}
