@@ -54,6 +54,7 @@ workers:
 dashboard:
   enabled: true
   existingSecret: ""     # with the key LDFPG_TOKEN; the chart makes one if empty
+  temporalUI: false      # also serve Temporal's web UI, read-only and behind the same token
   resources:
     requests: {cpu: 100m, memory: 256Mi}
 

@@ -86,3 +86,24 @@ securityContext: {runAsNonRoot: true, runAsUser: 65532, runAsGroup: 65532, fsGro
 {{- end }}
 {{- end }}
 {{- end }}
+
+{{- define "ldfpg.tlsMount" -}}
+{{- if or .Values.temporal.caSecret .Values.temporal.clientCertSecret -}}
+- {name: tls, mountPath: /tls, readOnly: true}
+{{- end }}
+{{- end }}
+
+{{- define "ldfpg.tlsVolume" -}}
+{{- if include "ldfpg.tlsMount" . -}}
+- name: tls
+  projected:
+    defaultMode: 0440
+    sources:
+      {{- with .Values.temporal.caSecret }}
+      - secret: {name: {{ quote . }}, items: [{key: ca.crt, path: ca.crt}]}
+      {{- end }}
+      {{- with .Values.temporal.clientCertSecret }}
+      - secret: {name: {{ quote . }}, items: [{key: tls.crt, path: tls.crt}, {key: tls.key, path: tls.key}]}
+      {{- end }}
+{{- end }}
+{{- end }}

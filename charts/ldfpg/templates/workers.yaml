@@ -1,4 +1,3 @@
-{{- $tls := or .Values.temporal.caSecret .Values.temporal.clientCertSecret }}
 {{- range $pool, $worker := .Values.workers }}
 {{- $labels := include "ldfpg.labels" (list $ (printf "worker-%s" $pool)) }}
 ---
@@ -46,22 +45,9 @@ spec:
           volumeMounts:
             - {name: scratch, mountPath: /scratch}
             - {name: tmp, mountPath: /tmp}
-            {{- if $tls }}
-            - {name: tls, mountPath: /tls, readOnly: true}
-            {{- end }}
+            {{- include "ldfpg.tlsMount" $ | nindent 12 }}
       volumes:
         - {name: scratch, emptyDir: {}}
         - {name: tmp, emptyDir: {}}
-        {{- if $tls }}
-        - name: tls
-          projected:
-            defaultMode: 0440
-            sources:
-              {{- with $.Values.temporal.caSecret }}
-              - secret: {name: {{ quote . }}, items: [{key: ca.crt, path: ca.crt}]}
-              {{- end }}
-              {{- with $.Values.temporal.clientCertSecret }}
-              - secret: {name: {{ quote . }}, items: [{key: tls.crt, path: tls.crt}, {key: tls.key, path: tls.key}]}
-              {{- end }}
-        {{- end }}
+        {{- include "ldfpg.tlsVolume" $ | nindent 8 }}
 {{- end }}
