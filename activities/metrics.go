@@ -22,7 +22,7 @@ func readMetrics(path string) (map[string]float64, error) {
 	}
 	var object map[string]any
 	if err := json.Unmarshal(text, &object); err != nil {
-		return nil, step.Permanent(fmt.Errorf("its %s must be a JSON object, with no NaN or Infinity: %w", step.MetricsFile, err))
+		return nil, step.Permanent(fmt.Errorf("its %s is not a valid JSON object (%w); write it with a JSON library, and leave out NaN and Infinity", step.MetricsFile, err))
 	}
 	var collect func(prefix string, object map[string]any)
 	collect = func(prefix string, object map[string]any) {

@@ -42,6 +42,8 @@ func newResidueJSON(in *source) (decoder, error) {
 	}
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		err = errors.New("the file is cut short; export it again")
+	} else if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		err = fmt.Errorf("this is not valid JSON (%w); export the file again, with each key once and no NaN, comment or trailing comma", syntax.Err)
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("at %q, byte %d: %w", parser.StackPointer(), parser.InputOffset(), err), d.Close())

@@ -44,7 +44,7 @@ func TestResidueJSONFaultsNameThePlace(t *testing.T) {
 		`{"1": ` + residue(`[[1,2,3]], [[1,2,3],[4,5,6]]`) + `}`:                 {"/1/", "2 atoms in frame 2"},
 		`{"1": ` + residue(`[[1,2,3]]`) + `, "2": ` + residue(``) + `}`:          {`"/2"`, "0 frames"},
 		`{"1": ` + residue(`[[1,2]]`) + `}`:                                      {"three coordinates"},
-		`{"1": ` + residue(`[[1,2,NaN]]`) + `}`:                                  {"byte"},
+		`{"1": ` + residue(`[[1,2,NaN]]`) + `}`:                                  {"byte", "not valid JSON", "export the file again"},
 		`{"1": ` + residue(`[[1,2,3]]`) + `, "1": ` + residue(`[[1,2,3]]`) + `}`: {"duplicate"},
 		`{"0": {"backbone": [0, 1]}}`:                                            {"condensed_residues.json"},
 		`[]`:                                                                     {"my_protein.json"},
