@@ -1,4 +1,4 @@
-# docker build -t ldfpg .
+# docker build --build-arg VERSION="$(git describe --tags --always)" -t ldfpg .
 # For GPU workers, build on an image that has cuBLAS: --build-arg BASE=nvidia/cuda:12.8.1-runtime-ubuntu24.04
 ARG BASE=debian:stable-slim
 
@@ -7,7 +7,8 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-RUN GOEXPERIMENT=simd go build -trimpath -ldflags=-s -o /ldfpg ./cmd/ldfpg
+ARG VERSION=""
+RUN GOEXPERIMENT=simd go build -trimpath -ldflags="-s -X github.com/ldfpg/ldfpg/internal/version.stamped=${VERSION}" -o /ldfpg ./cmd/ldfpg
 
 FROM ${BASE}
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/

@@ -15,6 +15,11 @@ tasks:
     cmds:
       - go build -o bin/ldfpg ./cmd/ldfpg
 
+  release:
+    desc: Build the archives for TARGETS, with their checksums, into dist. VERSION replaces git's name for the commit
+    cmds:
+      - VERSION="{{.VERSION}}" .ci/release {{.TARGETS | default "linux/amd64 linux/arm64 darwin/amd64 darwin/arm64"}}
+
   demo:
     desc: Fit the embedded example
     cmds:
@@ -54,6 +59,11 @@ tasks:
     cmds:
       - "{{.LONG}} 'PaperRecipes|PaperScans'"
 
+  test:install:
+    desc: Run the demo outside the checkout, from this machine's archive and from go install of the last commit
+    cmds:
+      - "{{.LONG}} Install"
+
   test:builds:
     desc: Test the model packages without SIMD
     cmds:
@@ -74,7 +84,7 @@ tasks:
       - '"{{.TOOLS}}/ruff" check .'
       - '"{{.TOOLS}}/ruff" format --check .'
       - '"{{.TOOLS}}/mypy"'
-      - '"{{.TOOLS}}/shellcheck" .ci/run .ci/install examples/slurm/ldfpg.sbatch'
+      - '"{{.TOOLS}}/shellcheck" .ci/run .ci/install .ci/release examples/slurm/ldfpg.sbatch'
       - PATH="{{.TOOLS}}:$PATH" npm run --silent lint
 
   libraries:

@@ -19,7 +19,7 @@ func addDeviceFlag(cmd *cobra.Command, choice *string) {
 	cmd.Flags().StringVar(choice, "device", device.Auto, "where models run: auto, cpu or cuda")
 }
 
-const slowBuild = "this build has no SIMD and trains up to 10 times slower; build it with GOEXPERIMENT=simd"
+const slowBuild = "this build has no SIMD and trains up to 10 times slower; take a release archive, or build it again: GOEXPERIMENT=simd go install ./cmd/ldfpg"
 
 // resolveDevice refuses a device that was asked for and is missing.
 func (a *app) resolveDevice(choice string) (string, error) {

@@ -1,9 +1,15 @@
 // Package version says which build this is.
 package version
 
-import "runtime/debug"
+import (
+	"cmp"
+	"runtime/debug"
+)
 
 const module = "github.com/ldfpg/ldfpg"
+
+// stamped is set by the linker in a release.
+var stamped string
 
 // Module returns the version of a module in this build, or "unknown".
 func Module(path string) string {
@@ -18,4 +24,4 @@ func Module(path string) string {
 }
 
 // Program returns the version of ldfpg, also within a plugin author's binary.
-func Program() string { return Module(module) }
+func Program() string { return cmp.Or(stamped, Module(module)) }
