@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -78,6 +79,7 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer, plugins .
 }
 
 func (a *app) rootCommand() *cobra.Command {
+	const installation = "This installation:"
 	root := &cobra.Command{
 		Use:   "ldfpg",
 		Short: "Turn MD of a protein into a generative model, and that into new all-atom conformations",
@@ -98,8 +100,8 @@ func (a *app) rootCommand() *cobra.Command {
 			a.runCommand(), a.planCommand(), a.runsCommand(), a.statusCommand(), a.logsCommand(), a.resultsCommand(),
 			a.cancelCommand(), a.resumeCommand(), a.stepsCommand(), a.schemaCommand(),
 		}},
-		{"Teams:", []*cobra.Command{a.workerCommand(), a.artifactsCommand(), a.serveCommand()}},
-		{"This installation:", []*cobra.Command{a.doctorCommand(), a.benchCommand(), a.versionCommand()}},
+		{"Stores and teams:", []*cobra.Command{a.serveCommand(), a.artifactsCommand(), a.workerCommand()}},
+		{installation, []*cobra.Command{a.doctorCommand(), a.benchCommand(), a.versionCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {
@@ -107,7 +109,29 @@ func (a *app) rootCommand() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
+	a.addCompletion(root)
+	addShellCommands(root, installation)
 	return root
+}
+
+// addShellCommands gives cobra's own commands their examples.
+func addShellCommands(root *cobra.Command, group string) {
+	root.SetCompletionCommandGroupID(group)
+	root.SetHelpCommandGroupID(group)
+	root.InitDefaultCompletionCmd()
+	root.InitDefaultHelpCmd()
+	for path, example := range map[string]string{
+		"help":                  "ldfpg help artifacts gc",
+		"completion":            "source <(ldfpg completion bash)",
+		"completion bash":       "ldfpg completion bash > ~/.local/share/bash-completion/completions/ldfpg",
+		"completion zsh":        `ldfpg completion zsh > "${fpath[1]}/_ldfpg"`,
+		"completion fish":       "ldfpg completion fish > ~/.config/fish/completions/ldfpg.fish",
+		"completion powershell": "ldfpg completion powershell | Out-String | Invoke-Expression",
+	} {
+		cmd, _, err := root.Find(strings.Fields(path))
+		cobra.CheckErr(err)
+		cmd.Example = "  " + example
+	}
 }
 
 // print shows a result as JSON if that was asked for, and otherwise as text does it.

@@ -29,7 +29,7 @@ type paramDescription struct {
 
 func (a *app) stepsCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "steps [NAME...]", Short: "List the steps, with their inputs, parameters and defaults", Example: "  ldfpg steps ddpm exec",
+		Use: "steps [STEP...]", Short: "List the steps, with their inputs, parameters and defaults", Example: "  ldfpg steps ddpm exec",
 		RunE: func(_ *cobra.Command, wanted []string) error {
 			if len(wanted) == 0 {
 				wanted = a.steps.Names()

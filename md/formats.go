@@ -41,6 +41,9 @@ type format struct {
 	encoder  func(out *bufio.Writer, p *Protein, frames int) encoder
 }
 
+func (f format) namesAtoms() bool { return f.topology != nil }
+func (f format) hasFrames() bool  { return f.decoder != nil }
+
 var formats = map[string]format{
 	".pdb":    {readPDBTopology, newPDBDecoder, newPDBEncoder},
 	".cif":    {readCIFTopology, newCIFDecoder, newCIFEncoder},
@@ -72,6 +75,22 @@ func formatFor(path, purpose string, serves func(format) bool) (format, error) {
 	return format{}, fault(path, "cannot be %s; use a file whose name ends in %s", purpose, strings.Join(known, ", "))
 }
 
+// TopologyExtensions returns how the names of topologies can end, without the dot.
+func TopologyExtensions() []string { return extensionsOf(format.namesAtoms) }
+
+// TrajectoryExtensions returns the same for trajectories.
+func TrajectoryExtensions() []string { return extensionsOf(format.hasFrames) }
+
+func extensionsOf(serves func(format) bool) []string {
+	all := []string{"gz"}
+	for _, name := range slices.Concat(slices.Sorted(maps.Keys(formats)), slices.Sorted(maps.Keys(otherExtensions))) {
+		if serves(formats[extension(name)]) {
+			all = append(all, name[1:])
+		}
+	}
+	return all
+}
+
 // source is an open file, unpacked if its name ends in .gz.
 type source struct {
 	*bufio.Reader
@@ -101,7 +120,7 @@ func pathless(err error) error {
 
 // ReadTopology reads every atom of a file, solvent and hydrogens included.
 func ReadTopology(path string) (*Topology, error) {
-	f, err := formatFor(path, "read as a topology, which names the atoms and comes first", func(f format) bool { return f.topology != nil })
+	f, err := formatFor(path, "read as a topology, which names the atoms and comes first", format.namesAtoms)
 	if err != nil {
 		return nil, err
 	}
@@ -130,7 +149,7 @@ type Reader struct {
 
 // Open opens a trajectory.
 func Open(path string) (*Reader, error) {
-	f, err := formatFor(path, "read as a trajectory", func(f format) bool { return f.decoder != nil })
+	f, err := formatFor(path, "read as a trajectory", format.hasFrames)
 	if err != nil {
 		return nil, err
 	}
