@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chromedp/chromedp"
+
 	"github.com/ldfpg/ldfpg/internal/store"
 	. "github.com/ldfpg/ldfpg/internal/testkit"
 	"github.com/ldfpg/ldfpg/internal/testkit/browser"
@@ -44,6 +46,14 @@ func TestInteropTheReportOfAFit(t *testing.T) {
 	p.Until(`document.querySelector("#structure").value > 8`)
 	p.Click("#play")
 	Equal(t, "the button when paused", p.Text("#play"), "Play")
+
+	p.Set("#residue", "")
+	p.Set("#drawing", "sticks")
+	middle := browser.Eval[[2]float64](p, `(box => [box.x + box.width / 2, box.y + box.height / 2])(document.querySelector("#viewer").getBoundingClientRect())`)
+	for x := -100.0; x < 100 && p.Text("#chosen") == ""; x += 5 {
+		p.Run(chromedp.MouseClickXY(middle[0]+x, middle[1]))
+	}
+	Mentions(t, p.Text("#chosen"), "is drawn in magenta")
 
 	p.Click("#worst a")
 	Mentions(t, p.Text("#torsions"), p.Text("#worst a"))

@@ -109,7 +109,7 @@ export function driftCharts({ trace, drift }) {
             x1: "from_percent",
             x2: "to_percent",
             y: "rmsd_angstrom",
-            fill: colours.blue,
+            fill: colours.grey,
             insetLeft: 2,
             insetRight: 2,
           }),
