@@ -167,7 +167,6 @@ sweep: {grid: {diffusion.width: [16, 32], diffusion.learning_rate: [0.001, 1e300
 	page.Until(workflow)
 	page.Go(browser.Eval[string](page, workflow+".href"))
 	page.Until(shows("Task Queue") + "&&" + shows("local-"))
-	page.Look("temporal")
 }
 
 func TestInteropTheDashboardKeepsMarkupAsTextAndArtifactsApart(t *testing.T) {

@@ -31,6 +31,7 @@ func (r *run) compute(ctx workflow.Context, task activities.Task) *store.Failure
 	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 		TaskQueue: queue, StartToCloseTimeout: cmp.Or(task.Timeout, forever), HeartbeatTimeout: r.Silence,
 		WaitForCancellation: true, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
+		Summary: task.Ticket.Label, // names the stage in Temporal's web UI
 	})
 	request, tries := activities.StageRequest{Run: r.Run, Plan: r.Plan, Ticket: task.Ticket}, map[string]int{}
 	for {

@@ -73,6 +73,7 @@ async function drawStep(label, curves, order) {
     legend: chart.hues,
     rows,
     plot: () => ({
+      marginLeft: 66,
       x: { zero: true, ticks: 5 },
       y: low > 0 && high > 10 * low ? { type: "log", ticks: 5, tickFormat: "~g" } : { ticks: 5, nice: true },
       marks: [
