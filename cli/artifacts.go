@@ -47,6 +47,9 @@ func (a *app) findArtifact(ctx context.Context, reference string) (*store.Store,
 	if err != nil {
 		return nil, nil, err
 	}
+	if err := checkLabel(run, p, label); err != nil {
+		return nil, nil, err
+	}
 	status, err := p.In(s).Status(ctx, run.ID, false)
 	if err != nil {
 		return nil, nil, err

@@ -143,8 +143,8 @@ func (a *app) runIDs(ctx context.Context, _ []string) (ids []string) {
 func (a *app) runLabels(ctx context.Context, args []string) (labels []string) {
 	if s := a.completionStore(); s != nil {
 		if _, p, err := plan.LoadRun(ctx, s, args[0]); err == nil {
-			for _, t := range p.Steps {
-				labels = append(labels, printable(t.Label))
+			for _, label := range p.Labels() {
+				labels = append(labels, printable(label))
 			}
 		}
 	}

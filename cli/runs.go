@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ldfpg/ldfpg/internal/plan"
+	"github.com/ldfpg/ldfpg/internal/spec"
 	"github.com/ldfpg/ldfpg/internal/store"
 	"github.com/ldfpg/ldfpg/step"
 	"github.com/ldfpg/ldfpg/workers"
@@ -180,8 +181,10 @@ func (a *app) logsCommand() *cobra.Command {
 	return a.withRun(&cobra.Command{
 		Use: "logs RUN [LABEL]", Short: "Show what a run's stages wrote, or one step's", Example: "  ldfpg logs denoiser-scan energy", Args: cobra.RangeArgs(1, 2),
 	}, func(ctx context.Context, w *watched, labels []string) error {
-		if len(labels) > 0 && w.plan.Template(labels[0]) == nil {
-			return step.BadInput("%s has no step %q; 'ldfpg results %[1]s --json' lists its labels", w.ID, labels[0])
+		for _, label := range labels {
+			if err := checkLabel(w.Run, w.plan, label); err != nil {
+				return err
+			}
 		}
 		logs, err := w.store.Logs(ctx, w.ID)
 		if err != nil {
@@ -193,6 +196,13 @@ func (a *app) logsCommand() *cobra.Command {
 		}
 		return a.print(append([]store.Log{}, logs...), func(out *table) { writeLogs(out, logs) })
 	})
+}
+
+func checkLabel(run store.Run, p *plan.Plan, label string) error {
+	if p.Template(label) == nil {
+		return step.BadInput("%s has no step %q; %s", run.ID, label, spec.Suggest(label, p.Labels()))
+	}
+	return nil
 }
 
 func writeLogs(out io.Writer, logs []store.Log) {

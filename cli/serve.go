@@ -17,6 +17,7 @@ import (
 	"github.com/ldfpg/ldfpg/internal/dashboard"
 	"github.com/ldfpg/ldfpg/internal/dashboard/temporalui"
 	"github.com/ldfpg/ldfpg/internal/plan"
+	"github.com/ldfpg/ldfpg/internal/steps"
 	"github.com/ldfpg/ldfpg/internal/store"
 	"github.com/ldfpg/ldfpg/step"
 	"github.com/ldfpg/ldfpg/workers"
@@ -60,9 +61,14 @@ func (a *app) serve(interrupted context.Context, o serveOptions, s *store.Store)
 	defer abort(nil)
 	var cluster *workers.Cluster
 	config := dashboard.Config{
-		Store: s, Token: token,
-		State:    func(ctx context.Context, run store.Run) string { return workers.State(ctx, run, cluster) },
-		WriteCSV: func(w io.Writer, results *plan.Results) error { return (&runResult{Results: results}).csv(w) },
+		Store: s, Token: token, Remark: note, CurveFile: steps.CurveFile,
+		State: func(ctx context.Context, run store.Run) string { return workers.State(ctx, run, cluster) },
+		Ranking: func(_ context.Context, w io.Writer, run store.Run, p *plan.Plan, results *plan.Results) error {
+			return newRunResult(run, p, results, nil).csv(w)
+		},
+		Report: func(ctx context.Context, w io.Writer, run store.Run, p *plan.Plan, results *plan.Results) error {
+			return newRunResult(run, p, results, nil).printHTML(ctx, s, w)
+		},
 	}
 	if o.temporalUI {
 		observer, err := workers.Observe(ctx, a.temporal, a.home, abort)

@@ -55,7 +55,7 @@ func TestTheDashboardNeedsItsTokenAndChangesNothing(t *testing.T) {
 	s, id := d.serve("--temporal-ui"), d.status("waits").ID
 	artifact := "/artifacts/" + filepath.Base(d.glob(".ldfpg/store/artifacts/*")[0])
 	for path, text := range map[string]string{
-		"/": id, "/runs/" + id: "running", "/runs/waits/trials.csv": "a.sum", "/artifacts": "probe", artifact: "metrics.json", artifact + "/metrics.json": "sum",
+		"/": id, "/runs/" + id: "running", "/runs/waits/results.csv": "a.sum", "/artifacts": "probe", artifact: "metrics.json", artifact + "/metrics.json": "sum",
 		"/static/main.js": "import", "/namespaces/default/workflows": "svelte", workflowsAPI + "/" + id: "WORKFLOW_EXECUTION_STATUS_RUNNING",
 		"/api/v1/settings": `"DisableWriteActions":true`,
 	} {
@@ -159,7 +159,13 @@ sweep: {grid: {diffusion.width: [16, 32], diffusion.learning_rate: [0.001, 1e300
 	Mentions(t, page.Text("#origins"), "topology.pdb")
 	page.Look("dashboard-artifact")
 	page.Click(`#files a[href$="report.html"]`)
-	page.Until(`location.pathname.endsWith("report.html") && document.querySelector("h1") && document.readyState == "complete"`)
+	page.Until(`location.pathname.endsWith("report.html") && document.querySelector("canvas")`)
+	_, picture = page.Download(".save.svg")
+	Mentions(t, picture, "<svg")
+
+	page.Go(s.origin + "/runs/scan")
+	page.Click(`a[href$="/sweep.html"]`)
+	page.Until(`location.pathname.endsWith("sweep.html") && document.querySelector(".chart svg")`)
 
 	page.Go(s.origin + "/runs/scan")
 	page.Click(`.tabs a[href^="/namespaces/"]`)

@@ -2,15 +2,11 @@ package dashboard
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"maps"
-	"mime"
 	"net/http"
 	"net/url"
-	"os"
-	"path"
 	"slices"
 	"strings"
 
@@ -64,46 +60,4 @@ func (d *dashboard) artifact(r *http.Request) (any, error) {
 		Graph    []node
 		Origins  []step.File
 	}{artifactRow{m, names[m.Address]}, params, paginate(r, m.Files, rowsPerPage), reduce(graph), origins}, errors.Join(err1, err2, err3)
-}
-
-func fileLink(address, name string) string {
-	return (&url.URL{Path: "/artifacts/" + address + "/" + name}).EscapedPath()
-}
-
-const plainText = "text/plain; charset=utf-8"
-
-// shownTypes are the files that a browser shows. It saves all others, so none can pass for a script of the dashboard.
-var shownTypes = map[string]string{
-	".html": "text/html; charset=utf-8", ".svg": "image/svg+xml", ".png": "image/png", ".jpg": "image/jpeg",
-	".json": plainText, ".yaml": plainText, ".txt": plainText, ".log": plainText,
-}
-
-func (d *dashboard) file(w http.ResponseWriter, r *http.Request) error {
-	m, err := d.Store.Find(r.Context(), r.PathValue("artifact"))
-	if err != nil {
-		return err
-	}
-	name := r.PathValue("file")
-	if !m.Has(name) {
-		return step.BadInput("the artifact %.12s has no file %q", m.Address, name)
-	}
-	local, err := d.Store.Fetch(r.Context(), m, name)
-	if err != nil {
-		return err
-	}
-	defer local.Close()
-	file, err := os.OpenInRoot(local.Dir, name)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	kind, disposition := shownTypes[path.Ext(name)], "inline"
-	if kind == "" {
-		disposition = "attachment"
-	}
-	w.Header().Set("Content-Security-Policy", filePolicy)
-	w.Header().Set("Content-Type", cmp.Or(kind, "application/octet-stream"))
-	w.Header().Set("Content-Disposition", mime.FormatMediaType(disposition, map[string]string{"filename": path.Base(name)}))
-	http.ServeContent(w, r, "", m.Finished, file)
-	return nil
 }

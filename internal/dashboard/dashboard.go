@@ -26,12 +26,19 @@ type Config struct {
 	Token string
 	// State says whether a run that is recorded as running still is.
 	State func(context.Context, store.Run) string
-	// WriteCSV writes a run's trials.
-	WriteCSV func(io.Writer, *plan.Results) error
+	// Remark says why a trial failed or does not rank.
+	Remark func(*plan.Outcome) string
+	// Ranking and Report write a sweep's results so far, as CSV and as a page.
+	Ranking, Report Export
+	// CurveFile is the file of an artifact that holds a training's losses.
+	CurveFile string
 	// Temporal serves Temporal's web UI under TemporalPath, and its assets, unless it is nil.
 	Temporal     http.Handler
 	TemporalPath string
 }
+
+// Export writes a file about a run.
+type Export func(context.Context, io.Writer, store.Run, *plan.Plan, *plan.Results) error
 
 type dashboard struct {
 	Config
@@ -51,11 +58,12 @@ func New(ctx context.Context, c Config) http.Handler {
 
 	private := http.NewServeMux()
 	private.Handle("GET /{$}", d.page("runs", d.runs))
-	private.Handle("GET /runs/{run}", d.runPage("overview", overview))
-	private.Handle("GET /runs/{run}/trials", d.runPage("trials", trials))
+	private.Handle("GET /runs/{run}", d.runPage("overview", d.overview))
+	private.Handle("GET /runs/{run}/trials", d.runPage("trials", d.trials))
 	private.Handle("GET /runs/{run}/stages", d.runPage("stages", stages))
 	private.Handle("GET /runs/{run}/logs", d.runPage("logs", d.logs))
-	private.Handle("GET /runs/{run}/trials.csv", d.handle(d.csv))
+	private.Handle("GET /runs/{run}/results.csv", d.export(c.Ranking))
+	private.Handle("GET /runs/{run}/sweep.html", d.export(c.Report))
 	private.Handle("GET /artifacts", d.page("artifacts", d.artifacts))
 	private.Handle("GET /artifacts/{artifact}", d.page("artifact", d.artifact))
 	private.Handle("GET /artifacts/{artifact}/{file...}", d.handle(d.file))

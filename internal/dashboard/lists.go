@@ -1,8 +1,6 @@
 package dashboard
 
 import (
-	"bytes"
-	"mime"
 	"net/http"
 	"slices"
 	"strconv"
@@ -34,10 +32,11 @@ type ranking struct {
 	Run     *runView
 	Trials  []*plan.Outcome
 	Metrics []string
+	Remark  func(*plan.Outcome) string
 }
 
 // ranking shows the objectives, or the first metrics if there is none, and one more if it is named.
-func (v *runView) ranking(trials []*plan.Outcome, more string) ranking {
+func (d *dashboard) ranking(v *runView, trials []*plan.Outcome, more string) ranking {
 	var metrics []string
 	add := func(metric string) {
 		if metric != "" && !slices.Contains(metrics, metric) {
@@ -53,10 +52,10 @@ func (v *runView) ranking(trials []*plan.Outcome, more string) ranking {
 		metrics = slices.Clone(v.Metrics[:min(3, len(v.Metrics))])
 	}
 	add(more)
-	return ranking{v, trials, metrics}
+	return ranking{v, trials, metrics, d.Remark}
 }
 
-func trials(r *http.Request, v *runView) (any, error) {
+func (d *dashboard) trials(r *http.Request, v *runView) (any, error) {
 	state, metric := choose(r, "state", "State", filter(states, func(s string) bool { return s != plan.Skipped })), choose(r, "metric", "Also show", v.Metrics)
 	metric.Any = "no other metric"
 	rows := filter(v.Status.Trials, func(t *plan.Outcome) bool { return state.allows(t.State) })
@@ -64,26 +63,11 @@ func trials(r *http.Request, v *runView) (any, error) {
 	return struct {
 		table[*plan.Outcome]
 		Ranking ranking
-	}{table[*plan.Outcome]{page, []choice{state, metric}}, v.ranking(page.Rows, metric.Chosen)}, nil
-}
-
-func (d *dashboard) csv(w http.ResponseWriter, r *http.Request) error {
-	v, err := d.run(r.PathValue("run"))
-	if err != nil {
-		return err
-	}
-	var out bytes.Buffer
-	if err := d.WriteCSV(&out, v.Status.Results); err != nil {
-		return err
-	}
-	w.Header().Set("Content-Type", "text/csv; charset=utf-8")
-	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": v.ID + ".csv"}))
-	_, _ = out.WriteTo(w) // the browser may have gone
-	return nil
+	}{table[*plan.Outcome]{page, []choice{state, metric}}, d.ranking(v, page.Rows, metric.Chosen)}, nil
 }
 
 func stages(r *http.Request, v *runView) (any, error) {
-	state, label := choose(r, "state", "State", filter(states, func(s string) bool { return s != store.Stopped })), choose(r, "step", "Step", v.labels())
+	state, label := choose(r, "state", "State", filter(states, func(s string) bool { return s != store.Stopped })), choose(r, "step", "Step", v.Plan.Labels())
 	rows, trial := v.Stages, (*plan.Outcome)(nil)
 	if i := slices.IndexFunc(v.Status.Trials, func(t *plan.Outcome) bool { return strconv.Itoa(t.Number) == r.FormValue("trial") }); i >= 0 {
 		trial = v.Status.Trials[i]
@@ -110,7 +94,7 @@ type logRow struct {
 
 // logs shows the ends of the latest logs, or all that one stage wrote.
 func (d *dashboard) logs(r *http.Request, v *runView) (any, error) {
-	label, key, labels := choose(r, "step", "Step", v.labels()), r.FormValue("stage"), map[string]string{}
+	label, key, labels := choose(r, "step", "Step", v.Plan.Labels()), r.FormValue("stage"), map[string]string{}
 	for _, stage := range v.Stages {
 		labels[store.LogStage(stage.Key)] = stage.Label
 	}

@@ -15,11 +15,9 @@ const (
 	topRows     = 10
 	topFailures = 3
 	mostCurves  = 8
-	// curveFile is where a training leaves its losses.
-	curveFile = "curve.json"
 )
 
-func overview(_ *http.Request, v *runView) (any, error) {
+func (d *dashboard) overview(_ *http.Request, v *runView) (any, error) {
 	failed := filter(v.Stages, func(s plan.StageOutcome) bool { return s.State == store.Failed })
 	ended := filter(v.Status.Trials, func(t *plan.Outcome) bool { return t.State == store.Done || t.State == store.Stopped })
 	return struct {
@@ -30,7 +28,7 @@ func overview(_ *http.Request, v *runView) (any, error) {
 		Failed   []plan.StageOutcome
 		Failures int
 	}{
-		v.outputs(), v.graph(), v.losses(), v.ranking(ended[:min(topRows, len(ended))], ""),
+		v.outputs(), v.graph(), v.losses(d.CurveFile), d.ranking(v, ended[:min(topRows, len(ended))], ""),
 		failed[:min(topFailures, len(failed))], len(failed),
 	}, nil
 }
@@ -92,7 +90,7 @@ type curve struct {
 	Link   string       `json:"link,omitempty"`
 }
 
-func (v *runView) losses() []losses {
+func (v *runView) losses(curveFile string) []losses {
 	curves, seen := map[string][]curve{}, map[string]bool{}
 	add := func(stage plan.StageOutcome, c curve) {
 		if !seen[stage.Key] && len(curves[stage.Label]) < mostCurves {
@@ -113,7 +111,7 @@ func (v *runView) losses() []losses {
 		}
 	}
 	all := []losses{}
-	for _, label := range v.labels() {
+	for _, label := range v.Plan.Labels() {
 		if len(curves[label]) > 0 {
 			all = append(all, losses{label, curves[label]})
 		}

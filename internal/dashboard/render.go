@@ -34,9 +34,8 @@ var pages = template.Must(template.New("").Funcs(template.FuncMap{
 		_, ok := figures[name]
 		return ok
 	},
-	"percent": func(share float64) string { return fmt.Sprintf("%.3g%%", 100*share) },
-	"figure":  func(value float64) string { return fmt.Sprintf("%.4g", value) },
-	"when":    func(t time.Time) string { return t.Local().Format("2 Jan 2006, 15:04 MST") },
+	"figure": func(value float64) string { return fmt.Sprintf("%.4g", value) },
+	"when":   func(t time.Time) string { return t.Local().Format("2 Jan 2006, 15:04 MST") },
 	"json": func(value any) (string, error) {
 		text, err := json.Marshal(value)
 		return string(text), err

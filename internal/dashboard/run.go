@@ -75,13 +75,6 @@ func (w *watcher) look(ctx context.Context) (*runView, error) {
 	return v, nil
 }
 
-func (v *runView) labels() (labels []string) {
-	for _, t := range v.Plan.Steps {
-		labels = append(labels, t.Label)
-	}
-	return labels
-}
-
 // Seconds returns the time from the latest submission to the end, or to now. It is 0 if the end is not known.
 func (v *runView) Seconds() float64 {
 	if v.State == store.Running {

@@ -139,6 +139,14 @@ func (p *Plan) Template(label string) *Template {
 	return nil
 }
 
+// Labels returns the steps' labels, each after its inputs.
+func (p *Plan) Labels() (labels []string) {
+	for _, t := range p.Steps {
+		labels = append(labels, t.Label)
+	}
+	return labels
+}
+
 // Lineage returns a label and all that it depends on, each after its inputs.
 func (p *Plan) Lineage(label string) (labels []string) {
 	needed := map[string]bool{label: true}

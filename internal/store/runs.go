@@ -78,6 +78,9 @@ func (s *Store) FindRun(ctx context.Context, name string) (Run, error) {
 	if err != nil {
 		return Run{}, err
 	}
+	if len(runs) == 0 {
+		return Run{}, step.BadInput("%s has no runs; go to the folder where %q was started, or name its store with --store", s.Location, name)
+	}
 	if i := slices.IndexFunc(runs, func(r Run) bool { return r.ID == name || r.Name == name }); i >= 0 {
 		return runs[i], nil
 	}
