@@ -60,11 +60,13 @@ func BenchmarkInstallFromAGitURL(b *testing.B) {
 		"GOPRIVATE=" + module, "GONOSUMDB=*", "GOPROXY=file://" + goEnv[1] + "/cache/download," + goEnv[2], "GOTOOLCHAIN=local",
 		"GOMODCACHE=" + b.TempDir(), "GOBIN=" + dir, "GOFLAGS=-modcacherw -trimpath", "CGO_ENABLED=0", // as in a release, to share its build
 	}
-	for experiment, fast := range map[string]bool{"simd": true, "": false} {
-		tool(b, dir, append(env, "GOEXPERIMENT="+experiment), filepath.Join(goEnv[0], "bin", "go"), "install", module+"/cmd/ldfpg@"+commit)
-		messages, version := demo(b, filepath.Join(dir, "ldfpg"), "--device", "cpu", "--set", "*.train_steps=50", "--samples", "50")
-		Mentions(b, version, fmt.Sprint(`"simd": `, fast))
-		Equal(b, "the version is the commit's", strings.Contains(version, `"version": "v`), true)
-		Equal(b, "it says how to get the fast build", strings.Contains(messages, "GOEXPERIMENT=simd go install"), !fast)
+	for experiment, fast := range map[string]bool{"simd": true, "nosimd": false} {
+		b.Run(experiment, func(b *testing.B) {
+			tool(b, dir, append(env, "GOEXPERIMENT="+experiment), filepath.Join(goEnv[0], "bin", "go"), "install", module+"/cmd/ldfpg@"+commit)
+			messages, version := demo(b, filepath.Join(dir, "ldfpg"), "--device", "cpu", "--set", "*.train_steps=50", "--samples", "50")
+			Mentions(b, version, fmt.Sprint(`"simd": `, fast))
+			Equal(b, "the version is the commit's", strings.Contains(version, `"version": "v`), true)
+			Equal(b, "it says how to get the fast build", strings.Contains(messages, "GOEXPERIMENT=simd go install"), !fast)
+		})
 	}
 }

@@ -153,3 +153,20 @@ func TestThePapersScansShareTheirStages(t *testing.T) {
 		}
 	}
 }
+
+func TestAScanOfTrainingsScoresEachTrialBeforeItTrainsTheNext(t *testing.T) {
+	d := newDesk(t)
+	Mentions(t, d.run(2, "results", "scan").stderr.String(), "has no runs", "--store")
+	d.write("scan.yaml", "extends: tuned\nsweep: {grid: {diffusion.width: [16, 32]}}")
+	d.run(0, slices.Concat([]string{"run", "scan.yaml", "--slots", "1"}, exampleFrames(t), sets("*.train_steps=10", "frames.stride=20", "sample.samples=8"))...)
+	var artifacts []struct{ Step string }
+	d.run(0, "artifacts", "ls", "--json").decode(&artifacts)
+	var order []string
+	for _, a := range artifacts {
+		if a.Step == "sample" || a.Step == "score" {
+			order = append(order, a.Step)
+		}
+	}
+	Equal(t, "the order of the stages", order, []string{"sample", "score", "sample", "score"})
+	Mentions(t, d.run(2, "artifacts", "show", "scan:smaple").stderr.String(), `no step "smaple"`, "sample")
+}
