@@ -20,7 +20,7 @@ steps:
   relax:
     uses: relax
     needs: {frames: frames}
-    with: {rounds: 0}
+    with: {rounds: 0, sweeps: 20, hold_torsions: 0, vibration: 0}
   sample:
     uses: sample
     needs: {frames: frames, decoder: decoder, diffusion: diffusion, relax: relax}

@@ -88,11 +88,7 @@ func sample(ctx context.Context, c *clock, in model.Inputs) error {
 	if err != nil {
 		return err
 	}
-	draw := model.Draw{Streams: make(model.Streams, 1000), Advance: func(float64) { c.tick() }}
-	for i := range draw.Streams {
-		draw.Streams[i] = train.Random(1, "bench", i)
-	}
-	_, err = sampler.Sample(ctx, draw)
+	_, err = sampler.Sample(ctx, model.NewDraw(1, 0, 1000, func(float64) { c.tick() }))
 	return err
 }
 

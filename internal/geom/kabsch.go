@@ -12,11 +12,39 @@ type Motion struct {
 // Coordinates must be finite.
 func Kabsch[T Float](mobile, target []T) Motion {
 	from, to := Centroid(mobile), Centroid(target)
-	var a, b, c Vec
+	var about Moments // the centroids, for precision far from the origin
 	for i := range len(mobile) / 3 {
-		q, p := At(mobile, i).Sub(from), At(target, i).Sub(to)
-		a, b, c = a.Add(p.Scale(q.X)), b.Add(p.Scale(q.Y)), c.Add(p.Scale(q.Z))
+		about.Add(At(mobile, i).Sub(from), At(target, i).Sub(to))
 	}
+	m := Motion{Rotation: about.Fit().Rotation}
+	m.Translation = to.Sub(m.Apply(from))
+	return m
+}
+
+// Moments are the sums over pairs of points that their best superposition depends on.
+type Moments struct {
+	weight   float64
+	from, to Vec
+	products [3]Vec
+}
+
+// Add counts a point that is to be brought to another.
+func (s *Moments) Add(from, to Vec) {
+	s.Merge(&Moments{1, from, to, [3]Vec{to.Scale(from.X), to.Scale(from.Y), to.Scale(from.Z)}}, 1)
+}
+
+// Merge counts the pairs of other, with a weight.
+func (s *Moments) Merge(other *Moments, weight float64) {
+	s.weight, s.from, s.to = s.weight+weight*other.weight, s.from.Add(other.from.Scale(weight)), s.to.Add(other.to.Scale(weight))
+	for i := range s.products {
+		s.products[i] = s.products[i].Add(other.products[i].Scale(weight))
+	}
+}
+
+// Fit returns the best motion without reflection.
+func (s *Moments) Fit() Motion {
+	from, to := s.from.Scale(1/s.weight), s.to.Scale(1/s.weight)
+	a, b, c := s.products[0].Sub(s.to.Scale(from.X)), s.products[1].Sub(s.to.Scale(from.Y)), s.products[2].Sub(s.to.Scale(from.Z))
 	var svd mat.SVD
 	svd.Factorize(mat.NewDense(3, 3, []float64{a.X, a.Y, a.Z, b.X, b.Y, b.Z, c.X, c.Y, c.Z}), mat.SVDFull)
 	var u, v mat.Dense

@@ -52,6 +52,9 @@ func (a Vec) Cross(b Vec) Vec {
 // Norm returns the length.
 func (a Vec) Norm() float64 { return math.Sqrt(a.Dot(a)) }
 
+// Unit returns the vector of length 1 in a's direction, or zero for zero.
+func (a Vec) Unit() Vec { return a.Scale(1 / math.Sqrt(a.Dot(a)+1e-300)) }
+
 // Distance returns the distance between points i and j.
 func Distance[T Float](x []T, i, j int) float64 { return At(x, i).Sub(At(x, j)).Norm() }
 
@@ -63,10 +66,26 @@ func Angle[T Float](x []T, p [3]int) float64 {
 
 // Dihedral returns the torsion angle of four points in [-π, π], with the IUPAC sign.
 func Dihedral[T Float](x []T, p [4]int) float64 {
-	b, c := At(x, p[1]), At(x, p[2])
-	b1, b2, b3 := b.Sub(At(x, p[0])), c.Sub(b), At(x, p[3]).Sub(c)
+	cos, sin := Direction(At(x, p[0]), At(x, p[1]), At(x, p[2]), At(x, p[3]))
+	return math.Atan2(sin, cos)
+}
+
+// Place returns the point at a length from c, an angle at c from b, and a torsion about b-c from a.
+// The angles are given as their cosine and sine.
+func Place(a, b, c Vec, length float64, angle, torsion [2]float64) Vec {
+	along := c.Sub(b).Unit()
+	normal := b.Sub(a).Cross(along).Unit()
+	across := normal.Cross(along).Scale(torsion[0]).Add(normal.Scale(torsion[1]))
+	return c.Add(across.Scale(length * angle[1])).Sub(along.Scale(length * angle[0]))
+}
+
+// Direction returns the cosine and sine of the torsion angle of four points, or zeros if three are in line.
+func Direction(a, b, c, d Vec) (cos, sin float64) {
+	b1, b2, b3 := b.Sub(a), c.Sub(b), d.Sub(c)
 	normal := b2.Cross(b3)
-	return math.Atan2(b2.Norm()*b1.Dot(normal), b1.Cross(b2).Dot(normal))
+	cos, sin = b1.Cross(b2).Dot(normal), b2.Norm()*b1.Dot(normal)
+	scale := 1 / math.Sqrt(cos*cos+sin*sin+1e-300)
+	return cos * scale, sin * scale
 }
 
 // Volume returns the signed volume spanned by the arms from the first point to the other three.

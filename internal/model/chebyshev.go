@@ -12,7 +12,23 @@ import (
 type operator func(x *Node) *Node
 
 // neighbourSum adds up the rows of x at each node's neighbours [k, nodes, 1].
-func neighbourSum(x, neighbours *Node) *Node { return ReduceSum(Gather(x, neighbours), 0) }
+// One neighbour at a time, neither it nor its gradient needs k copies of x at once.
+func neighbourSum(x, neighbours *Node) *Node {
+	nth := func(k int) *Node { return Reshape(Slice(neighbours, AxisElem(k)), -1, 1) }
+	return withGradient(x, func(x *Node) *Node {
+		sum := Gather(x, nth(0))
+		for k := 1; k < dim(neighbours, 0); k++ {
+			sum = Add(sum, Gather(x, nth(k)))
+		}
+		return sum
+	}, func(v *Node) *Node {
+		sum := ZerosLike(v)
+		for k := range dim(neighbours, 0) {
+			sum = ScatterSum(sum, nth(k), v, false, false)
+		}
+		return sum
+	})
+}
 
 // meanOperator is minus the mean over a node's neighbours.
 func meanOperator(neighbours *Node) operator {

@@ -37,7 +37,7 @@ func inAngstrom(n train.Net, out *Node, atoms []int) *Node {
 	return Add(Mul(out, n.Fixed("unit")), rowsAt(n.Fixed("origin"), coordinateRows(atoms)))
 }
 
-// atomRows turns a per-atom network's output [atoms·B, 3] into [3·atoms, B].
+// atomRows turns a per-atom network's output [3, atoms·B] into [3·atoms, B].
 func atomRows(out *Node, batch int) *Node {
-	return Reshape(Transpose(Reshape(out, -1, batch, 3), 1, 2), -1, batch)
+	return Reshape(Transpose(Reshape(out, 3, -1, batch), 0, 1), -1, batch)
 }

@@ -7,6 +7,7 @@ import (
 	. "github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/core/tensors"
 
+	"github.com/ldfpg/ldfpg/internal/linalg"
 	"github.com/ldfpg/ldfpg/md"
 	"github.com/ldfpg/ldfpg/train"
 )
@@ -16,6 +17,11 @@ type Decoder interface {
 	Part
 	// Decode maps latents [B, D] to coordinates [3·A, B].
 	Decode(n train.Net, p *md.Protein, latents *Node) *Node
+}
+
+// guiding is a decoder whose points are only a guide, along which the atoms are then assembled.
+type guiding interface {
+	assembler(p *md.Protein, w *train.Weights) (*assembler, error)
 }
 
 // partial is a decoder whose training moves only some atoms.
@@ -48,8 +54,8 @@ func coordinateLoss(decoder Decoder, p *md.Protein) comparison {
 	}
 }
 
-// decoderTask trains a decoder on latents to which noise of the given deviation is added.
-func decoderTask(decoder Decoder, given *train.Weights, in Inputs, noise float64, compare comparison) train.Task {
+// decoderTask trains a decoder on the frames and their latents.
+func decoderTask(decoder Decoder, given *train.Weights, in Inputs, compare comparison) train.Task {
 	d := in.Frames
 	return train.Task{
 		Train: d.Frames.Train, HeldOut: d.Frames.HeldOut, Given: given, UsualBatch: 16,
@@ -57,11 +63,6 @@ func decoderTask(decoder Decoder, given *train.Weights, in Inputs, noise float64
 			h, err := in.Latents.Gather(rows)
 			if err != nil {
 				return nil, err
-			}
-			if noise > 0 {
-				for i := range h {
-					h[i] += float32(noise * rng.NormFloat64())
-				}
 			}
 			x, err := d.Frames.Gather(rows)
 			if err != nil {
@@ -82,8 +83,9 @@ func decoderTask(decoder Decoder, given *train.Weights, in Inputs, noise float64
 // Decoding runs a trained decoder.
 type Decoding struct {
 	*train.Model
-	program *train.Program
-	batch   int
+	program   *train.Program
+	batch     int
+	assembler *assembler // nil if the program gives the atoms themselves
 }
 
 // NewDecoding loads a decoder's weights onto a device. Close it when done.
@@ -92,20 +94,34 @@ func NewDecoding(device string, weights *train.Weights, p *md.Protein) (*Decodin
 	if err != nil {
 		return nil, err
 	}
+	var a *assembler
+	if g, ok := decoder.(guiding); ok {
+		if a, err = g.assembler(p, weights); err != nil {
+			return nil, err
+		}
+	}
 	m, err := train.Open(device, weights)
 	if err != nil {
 		return nil, err
 	}
 	return &Decoding{m, m.Compile(func(n train.Net, in []*Node) []*Node {
 		return []*Node{Transpose(decoder.Decode(n, p, in[0]), 0, 1)}
-	}), max(1, 2048/len(p.Atoms)) * tile}, nil
+	}), max(1, 2048/len(p.Atoms)) * tile, a}, nil
 }
 
 // Decode maps count latents, one after another, to as many structures.
 func (d *Decoding) Decode(ctx context.Context, latents []float32, count int) ([]float32, error) {
 	size := len(latents) / count
 	return inBatches(ctx, md.Sequence(count), d.batch, func(rows []int) ([]float32, error) {
-		return d.program.Floats(tensor(latents[rows[0]*size:][:len(rows)*size], len(rows), size))
+		own := linalg.Of(latents, size).Slice(rows[0], rows[0]+len(rows))
+		points, err := d.program.Floats(tensor(own.Data, own.Rows, size))
+		if err != nil || d.assembler == nil {
+			return points, err
+		}
+		for i := range own.Rows {
+			d.assembler.assemble(linalg.Of(points, len(points)/own.Rows).Row(i), own.Row(i))
+		}
+		return points, nil
 	})
 }
 

@@ -35,7 +35,7 @@ func (b *BlindDecoder) Decode(n train.Net, p *md.Protein, latents *Node) *Node {
 // Task returns the training.
 func (b *BlindDecoder) Task(in Inputs) (train.Task, error) {
 	given, err := b.given(b, in)
-	return decoderTask(b, given, in, 0, coordinateLoss(b, in.Frames.Protein)), err
+	return decoderTask(b, given, in, coordinateLoss(b, in.Frames.Protein)), err
 }
 
 // ResidueDecoder gives each atom its residue's latent or, after two levels of pooling, the whole latent.
@@ -64,7 +64,7 @@ func (r *ResidueDecoder) Task(in Inputs) (train.Task, error) {
 	}
 	r.PerResidue = layout.PerResidue
 	given, err := r.given(r, in)
-	return decoderTask(r, given, in, 0, coordinateLoss(r, in.Frames.Protein)), err
+	return decoderTask(r, given, in, coordinateLoss(r, in.Frames.Protein)), err
 }
 
 // decode takes a context [1, B, n] for all atoms, or [R, B, n] for each residue's.

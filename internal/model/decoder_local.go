@@ -1,22 +1,25 @@
 package model
 
 import (
+	"errors"
+
 	. "github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/ml/layers/activation"
 
+	"github.com/ldfpg/ldfpg/internal/linalg"
 	"github.com/ldfpg/ldfpg/md"
 	"github.com/ldfpg/ldfpg/train"
 )
 
 func init() { register[LocalDecoder]() }
 
-// LocalDecoder places each residue's atoms from the latents of that residue and its two neighbours:
-// the linear map of a RegressionPool, plus a small network. Its loss keeps local geometry sharp.
+// LocalDecoder builds a structure from the latent's torsions, and bends it towards a guide. The guide places each
+// residue's atoms from the latents of that residue and its two neighbours: the linear map of a
+// RegressionPool, plus a small network.
 type LocalDecoder struct {
-	Width          int     `json:"width" min:"1" max:"4096" doc:"width of the network"`
-	Noise          float64 `json:"noise" min:"0" doc:"deviation of the noise on the latents in training"`
-	DistanceWeight float64 `json:"distance_weight" min:"0" doc:"weight of the loss on 1-2 and 1-3 distances"`
-	TorsionWeight  float64 `json:"torsion_weight" min:"0" doc:"weight of the loss on the torsions' sines and cosines"`
+	Width        int     `json:"width" min:"1" max:"4096" doc:"width of the network"`
+	SpreadWeight float64 `json:"spread_weight" min:"0" doc:"weight of the loss on how far each atom moves"`
+	Window       float64 `json:"window" min:"0.3" max:"100" doc:"residues over which the chain is bent onto the guide; more keeps torsions better, and fewer keeps places"`
 }
 
 // Kind implements Part.
@@ -36,7 +39,7 @@ func paddedRows(p *md.Protein) (slots int, rows []int) {
 	return slots, rows
 }
 
-// Decode implements Decoder.
+// Decode implements Decoder. It gives the guide.
 func (l *LocalDecoder) Decode(n train.Net, p *md.Protein, latents *Node) *Node {
 	slots, rows := paddedRows(p)
 	h := byResidue(latents, len(p.Residues))
@@ -50,49 +53,39 @@ func (l *LocalDecoder) Decode(n train.Net, p *md.Protein, latents *Node) *Node {
 	return Add(rowsAt(Reshape(padded, -1, dim(latents, 0)), rows), n.Fixed("mean"))
 }
 
-// Task returns the training, which starts from the pooling's linear map.
+func (l *LocalDecoder) assembler(p *md.Protein, w *train.Weights) (*assembler, error) {
+	return newAssembler(p, w, l.Window)
+}
+
+// Task returns the training, which starts from the pooling's linear map. Its loss is the guide's, in Å² for each coordinate.
 func (l *LocalDecoder) Task(in Inputs) (train.Task, error) {
+	const measuredFrames = 200
 	d := in.Frames
-	given, err := newWeights(l)
-	if err != nil {
-		return train.Task{}, err
-	}
-	start, err := in.Pool.Floats("linear")
-	if err != nil {
+	given, err1 := newWeights(l)
+	start, err2 := in.Pool.Floats("linear")
+	layout, err3 := LayoutOf(in.Pool)
+	some, err4 := d.Frames.Gather(train.Spread(d.Frames.Train, min(measuredFrames, len(d.Frames.Train))))
+	if err := errors.Join(err1, err2, err3, err4); err != nil {
 		return train.Task{}, err
 	}
 	slots, rows := paddedRows(d.Protein)
-	size := len(start) / len(rows)
-	inputs := roundUp(size+1, tile)
-	padded := make([]float32, len(d.Residues)*slots*inputs)
+	padded := linalg.New(len(d.Residues)*slots, roundUp(layout.Width+1, tile))
 	for i, row := range rows {
-		copy(padded[row*inputs:], start[i*size:][:size])
+		copy(padded.Row(row), start[i*layout.Pose:][:layout.Pose])
 	}
-	given.Set("linear", padded, len(d.Residues), slots, inputs)
+	joints := measureJoints(d.Tree(), linalg.Of(some, len(d.Mean)))
+	given.Set("linear", padded.Data, len(d.Residues), slots, padded.Cols)
 	given.Set("mean", d.Mean, len(d.Mean), 1)
-	return decoderTask(l, given, in, l.Noise, l.comparison(d.Protein)), nil
+	given.Set("joints", joints.Data, joints.Rows, joints.Cols)
+	given.Tensors["origins"], given.Notes[layoutNote] = in.Pool.Tensors["origins"], in.Pool.Notes[layoutNote]
+	return decoderTask(l, given, in, l.compare), nil
 }
 
-func (l *LocalDecoder) comparison(p *md.Protein) comparison {
-	pairs := p.Within(2).Pairs()
-	var torsions [][4]int
-	for _, t := range p.Torsions() {
-		torsions = append(torsions, t.Atoms)
+// compare adds to the squared error that of each coordinate's spread over the batch. Least squares alone would
+// shrink every motion by the part that the latents leave out.
+func (l *LocalDecoder) compare(got, want, _ *Node) *Node {
+	spread := func(x *Node) *Node {
+		return Sqrt(AddScalar(ReduceAndKeep(Square(Sub(x, ReduceAndKeep(x, ReduceMean, 1))), ReduceMean, 1), 1e-6))
 	}
-	// The offset keeps the gradient bounded where three atoms come into line.
-	directions := func(points vectors) (cos, sin *Node) {
-		cos, sin = dihedrals(points, torsions)
-		scale := Rsqrt(AddScalar(Add(Square(cos), Square(sin)), 0.05))
-		return Mul(cos, scale), Mul(sin, scale)
-	}
-	return func(got, want, _ *Node) *Node {
-		a, b := pointsOf(got), pointsOf(want)
-		loss := Add(meanSquare(Sub(got, want)), MulScalar(meanSquare(Sub(distances(a, pairs), distances(b, pairs))), l.DistanceWeight))
-		if len(torsions) == 0 {
-			return loss
-		}
-		cosA, sinA := directions(a)
-		cosB, sinB := directions(b)
-		return Add(loss, MulScalar(Add(meanSquare(Sub(cosA, cosB)), meanSquare(Sub(sinA, sinB))), l.TorsionWeight/2))
-	}
+	return Add(meanSquare(Sub(got, want)), MulScalar(meanSquare(Sub(spread(got), spread(want))), l.SpreadWeight))
 }

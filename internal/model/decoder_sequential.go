@@ -36,7 +36,7 @@ func (b *BackboneDecoder) Task(in Inputs) (task train.Task, err error) {
 		return task, err
 	}
 	given, err := b.given(b, in)
-	return decoderTask(b, given, in, 0, coordinateLoss(b, in.Frames.Protein)), err
+	return decoderTask(b, given, in, coordinateLoss(b, in.Frames.Protein)), err
 }
 
 func (l Layout) slice(latents *Node, part string) *Node {
@@ -48,7 +48,7 @@ func (l Layout) slice(latents *Node, part string) *Node {
 func (b *BackboneDecoder) predict(n train.Net, backbone []int, latents *Node) *Node {
 	h := b.Layout.slice(latents, BackbonePart)
 	if b.Form == "flat" { // the conditioner is the same in every frame, so the first layer's bias stands for it
-		return Transpose(b.finish(n, linear(n.In("linear0"), h, b.Width), reluThenLayerNorm, 3*len(backbone)), 0, 1)
+		return b.finish(n, linear(n.In("linear0"), h, b.Width), reluThenLayerNorm, 3*len(backbone))
 	}
 	terms := splitLinear(n.In("linear0"), b.Width, InsertAxes(rowsAt(n.Fixed("conditioner"), backbone), 1), asRow(h))
 	return atomRows(b.finish(n, Reshape(Add(terms[0], terms[1]), -1, b.Width), reluThenLayerNorm, 3), dim(h, 0))
@@ -99,7 +99,7 @@ func (s *SideChainDecoder) Task(in Inputs) (train.Task, error) {
 		return train.Task{}, err
 	}
 	given.Add("backbone/", in.Prior)
-	return decoderTask(s, given, in, 0, coordinateLoss(s, in.Frames.Protein)), nil
+	return decoderTask(s, given, in, coordinateLoss(s, in.Frames.Protein)), nil
 }
 
 // Decode implements Decoder.
@@ -117,5 +117,5 @@ func (s *SideChainDecoder) Decode(n train.Net, p *md.Protein, latents *Node) *No
 		parts = append(parts, BroadcastToDims(reference, dim(latents, 0), projected))
 	}
 	out := s.finish(n, linear(n.In("linear0"), join(parts...), s.Width), reluThenLayerNorm, 3*len(side))
-	return inFileOrder(p, inAngstrom(first, predicted, backbone), inAngstrom(n, Transpose(out, 0, 1), side))
+	return inFileOrder(p, inAngstrom(first, predicted, backbone), inAngstrom(n, out, side))
 }

@@ -42,7 +42,7 @@ func (t *DihedralTuning) Task(in Inputs) (train.Task, error) {
 	for _, torsion := range p.Torsions() {
 		kinds[torsion.Kind] = append(kinds[torsion.Kind], torsion.Atoms)
 	}
-	return decoderTask(decoder, in.Prior, in, 0, func(got, want, chance *Node) *Node {
+	return decoderTask(decoder, in.Prior, in, func(got, want, chance *Node) *Node {
 		a, b, angular := pointsOf(got), pointsOf(want), ZerosLike(chance)
 		for _, torsions := range kinds[first : last+1] {
 			if len(torsions) > 0 {

@@ -24,8 +24,8 @@ func init() { register[Encoder]() }
 // and is trained through a linear head that must give the coordinates back.
 //
 // The paper's form sees absolute coordinates, and so spends its training on the fold, which never
-// changes. The tuned form sees each atom's displacement from the mean structure and its place in that
-// structure, and averages over neighbours without weighing them by degree.
+// changes. The tuned form sees each atom's displacement from the mean structure, the torsion that the
+// atom ends and its place in that structure, must give back the first two, and averages over neighbours without weighing them by degree.
 type Encoder struct {
 	Form       string `json:"form" oneof:"tuned paper" doc:"tuned sees displacements from the mean; paper sees coordinates"`
 	Latent     int    `json:"latent" min:"1" max:"1024" doc:"numbers for each atom (d_z)"`
@@ -51,7 +51,8 @@ func (e *Encoder) Task(in Inputs) (train.Task, error) {
 }
 
 func (e *Encoder) loss(n train.Net, batch []*Node, unit float64) *Node {
-	return MulScalar(meanSquare(Sub(e.head(n, e.embed(n, batch)), Slice(batch[0], AxisRange(), AxisRange(0, 3)))), unit*unit)
+	got := e.head(n, e.embed(n, batch))
+	return MulScalar(meanSquare(Sub(got, Slice(batch[0], AxisRange(), AxisRange(0, dim(got, 1))))), unit*unit)
 }
 
 // embed maps features [B·A, n], neighbours [k, B·A, 1] and, in the paper's form, scalings [B·A, 1] to Z [B·A, latent].
@@ -74,17 +75,21 @@ func (e *Encoder) embed(n train.Net, batch []*Node) *Node {
 		default:
 			x = activation.LeakyReluWith(x, 0.01)
 		}
-		x = batchNorm(n.In(fmt.Sprint("norm", layer)), x)
+		x = batchNorm(n.In(fmt.Sprint("norm", layer)), x, 0)
 	}
 }
 
-// head gives back the first three features.
+// The tuned form's features: a displacement, a torsion's cosine and sine, and a place.
+const (
+	torsionFeature, placeFeature, tunedFeatures = 3, 5, 8
+)
+
+// head gives back the features that change from frame to frame.
 func (e *Encoder) head(n train.Net, z *Node) *Node {
-	out := linear(n.In("head"), z, 3)
 	if e.paper() {
-		return out
+		return linear(n.In("head"), z, 3)
 	}
-	return MulScalar(out, 4) // so that unit vectors reach displacements of a few ångström early
+	return MulScalar(linear(n.In("head"), z, placeFeature), 4) // so that unit vectors reach large displacements early
 }
 
 // encoderInputs turns frames into the encoder's batches. An atom's first three features are (x - origin)/unit.
@@ -93,14 +98,16 @@ type encoderInputs struct {
 	data           *md.Dataset
 	origin, places []float32
 	unit           float64
+	torsions       [][4]int
 }
 
 func (e *Encoder) newInputs(d *md.Dataset) *encoderInputs {
 	if !e.paper() {
-		return &encoderInputs{e, d, d.Mean, standardised(d, d.Mean), 1}
+		// A floppy molecule's displacements must not drown its torsions.
+		return &encoderInputs{e, d, d.Mean, standardised(d, d.Mean), max(1, geom.RMSD(d.Reference, d.Mean)/2), d.Tree().Free()}
 	}
 	origin, unit := absolute(d)
-	return &encoderInputs{e, d, origin, nil, unit}
+	return &encoderInputs{e, d, origin, nil, unit, nil}
 }
 
 // absolute returns the fixed shift, for every atom, and the scale in which networks see absolute coordinates.
@@ -114,7 +121,10 @@ func (in *encoderInputs) batch(rows []int) ([]*tensors.Tensor, error) {
 	if err != nil {
 		return nil, err
 	}
-	atoms, nodes, k, width := len(in.data.Atoms), len(frames)/3, in.Neighbours, 3+len(in.places)/len(in.data.Atoms)
+	atoms, nodes, k, width := len(in.data.Atoms), len(frames)/3, in.Neighbours, tunedFeatures
+	if in.paper() {
+		width = 3
+	}
 	features, neighbours := make([]float32, width*nodes), make([]int32, k*nodes)
 	for first := 0; first < nodes; first += atoms {
 		x := frames[3*first:][:3*atoms]
@@ -122,7 +132,10 @@ func (in *encoderInputs) batch(rows []int) ([]*tensors.Tensor, error) {
 			features[width*(first+i/3)+i%3] = (v - in.origin[i]) / float32(in.unit)
 		}
 		for i, v := range in.places {
-			features[width*(first+i/3)+i%3+3] = v
+			features[width*(first+i/3)+i%3+placeFeature] = v
+		}
+		for _, t := range in.torsions {
+			putDirection(features[width*(first+t[3])+torsionFeature:], x, t)
 		}
 		for i, j := range geom.Nearest(x, k) {
 			neighbours[i%k*nodes+first+i/k] = int32(first) + j
@@ -133,6 +146,12 @@ func (in *encoderInputs) batch(rows []int) ([]*tensors.Tensor, error) {
 		batch = append(batch, tensor(linalg.Convert[float32](scalings(neighbours, nodes)), nodes, 1))
 	}
 	return batch, nil
+}
+
+// putDirection writes a torsion's cosine and sine.
+func putDirection(out, x []float32, t [4]int) {
+	cos, sin := geom.Direction(geom.At(x, t[0]), geom.At(x, t[1]), geom.At(x, t[2]), geom.At(x, t[3]))
+	out[0], out[1] = float32(cos), float32(sin)
 }
 
 // Embedder runs a trained encoder on a dataset's frames.
@@ -155,7 +174,9 @@ func NewEmbedder(device string, weights *train.Weights, d *md.Dataset) (*Embedde
 	return &Embedder{
 		e.newInputs(d), m,
 		m.Compile(func(n train.Net, batch []*Node) []*Node { return []*Node{e.embed(n, batch)} }),
-		m.Compile(func(n train.Net, batch []*Node) []*Node { return []*Node{e.head(n, e.embed(n, batch))} }),
+		m.Compile(func(n train.Net, batch []*Node) []*Node {
+			return []*Node{Slice(e.head(n, e.embed(n, batch)), AxisRange(), AxisRange(0, 3))}
+		}),
 	}, nil
 }
 

@@ -152,10 +152,7 @@ func (g *Generator) advance(samples float64) {
 
 // latents draws whole tiles, as other sizes take kernels that round differently.
 func (g *Generator) latents(ctx context.Context, seed int64, first, n int) (linalg.Matrix, error) {
-	draw := Draw{make(Streams, roundUp(n, tile)), first, func(share float64) { g.advance(share * float64(n) / float64(len(g.samplers))) }}
-	for i := range draw.Streams {
-		draw.Streams[i] = train.Random(seed, "sample", first+i)
-	}
+	draw := NewDraw(seed, first, roundUp(n, tile), func(share float64) { g.advance(share * float64(n) / float64(len(g.samplers))) })
 	all, offset := linalg.New(len(draw.Streams), g.LatentSize()), 0
 	for _, sampler := range g.samplers {
 		part, err := sampler.Sample(ctx, draw)
@@ -187,7 +184,7 @@ func (g *Generator) batch(ctx context.Context, seed int64, first, n int) ([]Samp
 			return &BlownUpError{first + i + 1, g.Protein.Describe(atom)}
 		}
 		if g.relaxer != nil {
-			g.relaxer.Apply(samples[i].Structure)
+			g.relaxer.Apply(samples[i].Structure, train.Random(seed, "relax", first+i))
 		}
 		return nil
 	})

@@ -7,14 +7,11 @@ import (
 
 	"github.com/gomlx/compute"
 	. "github.com/gomlx/gomlx/core/graph"
-	"github.com/gomlx/gomlx/ml/layers/activation"
 	"github.com/gomlx/gomlx/ml/nn"
 
 	"github.com/ldfpg/ldfpg/internal/linalg"
 	"github.com/ldfpg/ldfpg/train"
 )
-
-const normEpsilon = 1e-5
 
 func dim(x *Node, axis int) int { return x.Shape().Dim(axis) }
 
@@ -38,64 +35,6 @@ func affine(n train.Net, x, weight, bias *Node) *Node {
 	return Add(product, ExpandLeftToRank(bias, x.Rank()))
 }
 
-// batchNorm normalises the columns of x [rows, features], as PyTorch does. GoMLX's own layer keeps
-// other running statistics.
-func batchNorm(n train.Net, x *Node) *Node {
-	const momentum = 0.1
-	rows, features := float64(dim(x, 0)), dim(x, 1)
-	runningMean, runningVariance := n.State("mean", train.Fill(0), features), n.State("variance", train.Fill(1), features)
-	mean, variance := runningMean.NodeValue(x), runningVariance.NodeValue(x)
-	var centred *Node
-	if n.Training() {
-		blend := func(old, now *Node, share float64) *Node {
-			return Add(MulScalar(old, 1-momentum), MulScalar(StopGradient(now), share))
-		}
-		batchMean := ReduceMean(x, 0)
-		centred = Sub(x, asRow(batchMean))
-		batchVariance := ReduceMean(Square(centred), 0)
-		runningMean.SetNodeValue(blend(mean, batchMean, momentum))
-		runningVariance.SetNodeValue(blend(variance, batchVariance, momentum*rows/max(1, rows-1)))
-		variance = batchVariance
-	} else {
-		centred = Sub(x, asRow(mean))
-	}
-	gain := Mul(n.Param("gain", train.Fill(1), features), Rsqrt(AddScalar(variance, normEpsilon)))
-	return Add(Mul(centred, asRow(gain)), asRow(n.Param("shift", train.Fill(0), features)))
-}
-
-// layerNorm normalises each row of x [rows, features]. The fused layer has the fault that affine avoids.
-func layerNorm(n train.Net, x *Node) *Node {
-	gain, shift := n.Param("gain", train.Fill(1), dim(x, 1)), n.Param("shift", train.Fill(0), dim(x, 1))
-	centred := Sub(x, ReduceAndKeep(x, ReduceMean, 1))
-	scaled := Mul(centred, Rsqrt(AddScalar(ReduceAndKeep(Square(centred), ReduceMean, 1), normEpsilon)))
-	return Add(Mul(scaled, asRow(gain)), asRow(shift))
-}
-
-// block is what follows each hidden linear layer of an MLP.
-type block func(n train.Net, x *Node) *Node
-
-func normThenRelu(n train.Net, x *Node) *Node      { return activation.Relu(batchNorm(n, x)) }
-func reluThenNorm(n train.Net, x *Node) *Node      { return batchNorm(n, activation.Relu(x)) }
-func reluThenLayerNorm(n train.Net, x *Node) *Node { return layerNorm(n, activation.Relu(x)) }
-
-// MLP is the size of a multi-layer perceptron.
-type MLP struct {
-	Layers int `json:"layers" min:"2" max:"256" doc:"linear layers, the output layer among them"`
-	Width  int `json:"width" min:"1" max:"16384" doc:"width of the hidden layers"`
-}
-
-// finish takes the output of the first linear layer [rows, width] through all that follows it.
-func (m MLP) finish(n train.Net, x *Node, hidden block, outputs int) *Node {
-	for layer := 1; layer < m.Layers; layer++ {
-		width := m.Width
-		if layer == m.Layers-1 {
-			width = outputs
-		}
-		x = linear(n.In(fmt.Sprint("linear", layer)), hidden(n.In(fmt.Sprint("norm", layer-1)), x), width)
-	}
-	return x
-}
-
 // splitLinear is a linear layer on the joined parts [..., n], applied to each part apart, so that one
 // which is the same for many rows is never copied. The caller adds up the results.
 func splitLinear(n train.Net, width int, parts ...*Node) []*Node {
@@ -109,6 +48,17 @@ func splitLinear(n train.Net, width int, parts ...*Node) []*Node {
 	}
 	out[0] = Add(out[0], ExpandLeftToRank(n.Param("bias", init, width), out[0].Rank()))
 	return out
+}
+
+// withGradient returns f(x), and has back give x's gradient from that of the result. The graph for GoMLX's own
+// gradient of x is still built, but nothing uses it and it never runs.
+func withGradient(x *Node, f, back func(*Node) *Node) *Node {
+	var arriving *Node
+	y := f(IdentityWithCustomGradient(x, func(_, _ *Node) *Node { return back(arriving) }))
+	return IdentityWithCustomGradient(y, func(_, v *Node) *Node {
+		arriving = v
+		return v
+	})
 }
 
 func project(x, weight *Node) *Node {
@@ -167,10 +117,10 @@ func perResidue(n train.Net, width int, parts ...*Node) *Node {
 	x, ones := withBias(parts...)
 	inputs := dim(x, 2)
 	init := func(rng *rand.Rand, i int) float64 {
-		if i/width%inputs == ones {
+		if i%inputs == ones {
 			return 0.3 * rng.NormFloat64()
 		}
 		return rng.NormFloat64() / math.Sqrt(float64(ones))
 	}
-	return Einsum("rbi,rio->rbo", x, n.Param("weight", init, dim(x, 0), inputs, width))
+	return Einsum("rbi,roi->rbo", x, n.Param("weight", init, dim(x, 0), width, inputs))
 }

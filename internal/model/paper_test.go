@@ -73,7 +73,7 @@ func decoderCases(t *testing.T) map[string]decoderCase {
 		cases[fmt.Sprint("side chains, arch ", arch)] = decoderCase{sequential, (&SideChainDecoder{MLP: smallMLP, Conditioned: byEmbedding, Arch: arch}).Task}
 	}
 	regression := pooled(t, d, Encoder{"tuned", 4, 3, 4}, 20, &RegressionPool{3, 36})
-	cases["local"] = decoderCase{regression, (&LocalDecoder{16, 0, 2, 0.6}).Task}
+	cases["local"] = decoderCase{regression, (&LocalDecoder{16, 5, 1}).Task}
 	return cases
 }
 
@@ -92,7 +92,7 @@ func checkGradient(t *testing.T, task train.Task, trained *train.Weights) {
 	}
 	var names []string
 	for _, name := range slices.Sorted(maps.Keys(w.Tensors)) {
-		if !strings.HasPrefix(name, "backbone/") && !slices.Contains([]string{"conditioner", "origin", "unit", "mean", "variance"}, filepath.Base(name)) {
+		if !strings.HasPrefix(name, "backbone/") && !slices.Contains([]string{"conditioner", "origin", "unit", "mean", "variance", "joints", "origins"}, filepath.Base(name)) {
 			names = append(names, name)
 		}
 	}

@@ -28,6 +28,10 @@ type Layout struct {
 	Block
 	// PerResidue says that each row belongs to one residue.
 	PerResidue bool `json:"per_residue,omitempty"`
+	// Pose, if set, says that a row has that many numbers for its residue's place, and then its torsions.
+	Pose int `json:"pose,omitempty"`
+	// Torsions are the positions in the latent of those that exist. The rest of a row is zero.
+	Torsions []int `json:"torsions,omitempty"`
 	// Backbone and SideChain are set if the latent is these two, one after the other.
 	Backbone  Block `json:"backbone,omitzero"`
 	SideChain Block `json:"side_chain,omitzero"`
@@ -51,8 +55,19 @@ func (l Layout) Part(name string) (offset int, shape Block) {
 	return 0, l.Block
 }
 
+// poses returns the positions in the latent of all residues' poses.
+func (l Layout) poses() []int {
+	at := make([]int, l.Height*l.Pose)
+	for i := range at {
+		at[i] = i/l.Pose*l.Width + i%l.Pose
+	}
+	return at
+}
+
+const layoutNote = "layout"
+
 // LayoutOf returns the layout that a pooling's weights record.
-func LayoutOf(pool *train.Weights) (l Layout, err error) { return l, pool.Note("layout", &l) }
+func LayoutOf(pool *train.Weights) (l Layout, err error) { return l, pool.Note(layoutNote, &l) }
 
 // Pooling is a map from embeddings to latents.
 type Pooling struct {
@@ -69,7 +84,7 @@ func FitPool(ctx context.Context, pool Pool, e *Embedder, d *md.Dataset) (*Pooli
 	if err != nil {
 		return nil, err
 	}
-	return p, errors.Join(p.Weights.SetNote("layout", p.Layout), e.Embed(ctx, []int{0}, func(_ []int, z []float32) error {
+	return p, errors.Join(p.Weights.SetNote(layoutNote, p.Layout), e.Embed(ctx, []int{0}, func(_ []int, z []float32) error {
 		p.Weights.Set("z_ref", z, len(d.Atoms), e.Latent)
 		return nil
 	}))

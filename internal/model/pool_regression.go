@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas32"
-	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/ldfpg/ldfpg/internal/linalg"
@@ -16,141 +16,176 @@ import (
 	"github.com/ldfpg/ldfpg/train"
 )
 
-// RegressionPool maps the embeddings of each residue's atoms to a few numbers, by reduced-rank
-// regression on their displacements. Averaging them instead would throw the side chains away.
+// RegressionPool maps the embeddings of each residue's atoms to a pose and a shape, by regression. The
+// pose is the leading directions of its atoms' displacement. The shape is its torsions, in which a
+// rotamer looks the same wherever the residue points. Averaging instead would throw the side chains away.
 type RegressionPool struct {
-	Size   int `json:"size" min:"1" max:"256" doc:"numbers for each residue"`
+	Size   int `json:"size" min:"1" max:"256" doc:"numbers for each residue's pose; its torsions come on top"`
 	Frames int `json:"frames" min:"10" doc:"most training frames that the regression is fitted to"`
 }
 
 // Kind implements Part.
 func (*RegressionPool) Kind() string { return "regression-pool" }
 
-// regression holds the sums for one residue, over rows of [embeddings, displacements, 1].
+// regression is one residue's, from its embeddings to its atoms' displacements and its torsions' directions.
 type regression struct {
-	first, atoms, latent int
-	sums                 *mat.SymDense
+	md.Residue
+	latent  int
+	turns   []int         // positions among the free torsions
+	sums    *mat.SymDense // over rows of [embeddings, displacements, directions, 1]
+	project linalg.Matrix // from embeddings to [pose, directions]
+	bias    []float32
 }
 
-// Fit solves the regression in closed form. The latents have unit variance. The weights also hold the
-// linear decoder that goes with them, and the spread in ångström that each latent stands for.
+// Fit solves the regression in closed form. Poses have unit variance, and torsions are in radians from
+// an origin. The weights also hold the poses' linear decoder, and the ångström that each number stands for.
 func (p *RegressionPool) Fit(ctx context.Context, e *Embedder, d *md.Dataset) (*Pooling, error) {
-	residues := make([]regression, len(d.Residues))
-	for i, r := range d.Residues {
-		atoms := r.End - r.First
-		residues[i] = regression{r.First, atoms, e.Latent, mat.NewSymDense(atoms*(e.Latent+3)+1, nil)}
+	torsions := d.Tree().Free()
+	if len(torsions) == 0 {
+		return nil, errors.New("the protein has no torsion that turns; it needs residues with the atoms N, CA, C and O")
 	}
-	rows := train.Spread(d.Frames.Train, min(p.Frames, len(d.Frames.Train)))
-	err := e.Embed(ctx, rows, func(rows []int, z []float32) error {
+	residues, layout := newRegressions(d.Protein, torsions, e.Latent, p.Size)
+	angles := make([]angleCounts, len(torsions))
+	err := e.Embed(ctx, train.Spread(d.Frames.Train, min(p.Frames, len(d.Frames.Train))), func(rows []int, z []float32) error {
 		x, err := d.Frames.Gather(rows)
 		if err != nil {
 			return err
 		}
-		moved := linalg.Of(x, len(d.Mean))
-		moved.SubRow(d.Mean)
-		return parallel.Each(ctx, len(residues), func(i int) { residues[i].add(linalg.Of(z, len(z)/len(rows)), moved) })
+		return parallel.Each(ctx, len(residues), func(i int) {
+			residues[i].add(torsions, d.Mean, linalg.Of(z, len(z)/len(rows)), linalg.Of(x, len(d.Mean)), angles)
+		})
 	})
 	if err != nil {
 		return nil, err
 	}
-
-	features, variance := len(d.Atoms)*e.Latent, 0.0
-	fit := regressionFit{make([]float32, features), linalg.New(features, p.Size), linalg.New(len(d.Mean), p.Size), linalg.New(len(residues), p.Size)}
-	for _, r := range residues {
-		variance += mat.Trace(r.centre(fit.centre).SliceSym(0, r.atoms*r.latent)) / float64(features)
-	}
-	if err := parallel.For(ctx, len(residues), func(i int) error { return fit.solve(i, residues[i], 1e-3*variance+1e-12) }); err != nil {
+	linear, spread := linalg.New(len(d.Mean), p.Size), linalg.New(len(residues), p.Size)
+	if err := parallel.For(ctx, len(residues), func(i int) error {
+		return residues[i].solve(linear.Slice(3*residues[i].First, 3*residues[i].End), spread.Row(i))
+	}); err != nil {
 		return nil, err
 	}
+	cuts, origins := make([]float64, len(angles)), make([]float32, len(angles))
+	for i := range angles {
+		cuts[i], origins[i] = angles[i].unroll()
+	}
 	weights, err := newWeights(p)
-	weights.Set("centre", fit.centre, len(d.Atoms), e.Latent)
-	weights.Set("project", fit.project.Data, len(d.Atoms), e.Latent, p.Size)
-	weights.Set("linear", fit.linear.Data, len(d.Atoms), 3, p.Size)
-	weights.Set("spread", fit.spread.Data, len(residues), p.Size)
-	apply := func(ctx context.Context, z []float32) ([]float32, error) {
-		return fit.apply(ctx, residues, linalg.Of(z, features))
-	}
-	return &Pooling{Layout{Block: Block{len(residues), p.Size}, PerResidue: true}, weights, apply}, err
+	weights.Set("linear", linear.Data, len(d.Atoms), 3, p.Size)
+	weights.Set("spread", spread.Data, len(residues), p.Size)
+	weights.Set("origins", origins, len(origins))
+	return &Pooling{layout, weights, func(ctx context.Context, values []float32) ([]float32, error) {
+		z := linalg.Of(values, len(d.Atoms)*e.Latent)
+		out := linalg.New(z.Rows, layout.Size())
+		return out.Data, parallel.Each(ctx, len(residues), func(i int) {
+			y := residues[i].apply(z)
+			for f := range y.Rows {
+				copy(out.Row(f)[i*layout.Width:], y.Row(f)[:p.Size])
+				for slot, t := range residues[i].turns {
+					angle := math.Atan2(float64(y.Row(f)[p.Size+2*slot+1]), float64(y.Row(f)[p.Size+2*slot]))
+					out.Row(f)[layout.Torsions[t]] = float32(after(cuts[t], angle)) - origins[t]
+				}
+			}
+		})
+	}}, err
 }
 
-func (r regression) add(z, moved linalg.Matrix) {
-	width := r.sums.SymmetricDim()
-	rows := make([]float64, 0, z.Rows*width)
+// newRegressions also returns the layout: every residue has room for as many torsions as any has.
+func newRegressions(p *md.Protein, torsions [][4]int, latent, pose int) ([]regression, Layout) {
+	residues := make([]regression, len(p.Residues))
+	l := Layout{Block: Block{Height: len(residues)}, PerResidue: true, Pose: pose, Torsions: make([]int, len(torsions))}
+	for i, t := range torsions {
+		r := &residues[p.Atoms[t[3]].Residue] // the encoder sees a torsion at its last atom
+		r.turns = append(r.turns, i)
+		l.Width = max(l.Width, pose+len(r.turns))
+	}
+	for i := range residues {
+		r := &residues[i]
+		r.Residue, r.latent = p.Residues[i], latent
+		r.sums = mat.NewSymDense(r.atoms()*(latent+3)+2*len(r.turns)+1, nil)
+		for slot, t := range r.turns {
+			l.Torsions[t] = i*l.Width + pose + slot
+		}
+	}
+	return residues, l
+}
+
+func (r *regression) atoms() int { return r.End - r.First }
+
+func (r *regression) add(torsions [][4]int, mean []float32, z, x linalg.Matrix, angles []angleCounts) {
+	rows := linalg.New(z.Rows, r.sums.SymmetricDim())
 	for f := range z.Rows {
-		for _, v := range z.Row(f)[r.first*r.latent:][:r.atoms*r.latent] {
-			rows = append(rows, float64(v))
+		row := rows.Row(f)[copy(rows.Row(f), z.Row(f)[r.First*r.latent:r.End*r.latent]):]
+		for i, v := range x.Row(f)[3*r.First : 3*r.End] {
+			row[i] = v - mean[3*r.First+i]
 		}
-		for _, v := range moved.Row(f)[3*r.first:][:3*r.atoms] {
-			rows = append(rows, float64(v))
+		row = row[3*r.atoms():]
+		for slot, t := range r.turns {
+			putDirection(row[2*slot:], x.Row(f), torsions[t])
+			angles[t].add(math.Atan2(float64(row[2*slot+1]), float64(row[2*slot])))
 		}
-		rows = append(rows, 1)
+		row[len(row)-1] = 1
 	}
-	blas64.Syrk(blas.Trans, 1, blas64.General{Rows: z.Rows, Cols: width, Stride: width, Data: rows}, 1, r.sums.RawSymmetric())
+	r.sums.SymRankK(r.sums, 1, rows.Dense().T())
 }
 
-// centre turns the sums into covariances, and writes the mean embeddings into their place in means.
-func (r regression) centre(means []float32) *mat.SymDense {
-	last := r.sums.SymmetricDim() - 1
-	r.sums.ScaleSym(1/r.sums.At(last, last), r.sums)
-	mean := mat.Col(nil, last, r.sums)
-	copy(means[r.first*r.latent:], linalg.Convert[float32](mean[:r.atoms*r.latent]))
-	r.sums.SymRankOne(r.sums, -1, mat.NewVecDense(len(mean), mean))
-	return r.sums
-}
-
-type regressionFit struct {
-	centre                  []float32
-	project, linear, spread linalg.Matrix
-}
-
-func (f *regressionFit) solve(residue int, r regression, ridge float64) error {
+// solve sets the projection, and writes the linear decoder [coordinates, pose] and each pose number's spread.
+func (r *regression) solve(linear linalg.Matrix, spread []float32) error {
 	const leastVariance = 1e-4 // Å²
-	in, out := r.atoms*r.latent, 3*r.atoms
+	in, moves, last, size := r.atoms()*r.latent, 3*r.atoms(), r.sums.SymmetricDim()-1, len(spread)
+	frames := r.sums.At(last, last)
+	r.sums.ScaleSym(1/frames, r.sums)
+	mean := mat.Col(nil, last, r.sums)
+	r.sums.SymRankOne(r.sums, -1, mat.NewVecDense(len(mean), mean))
+
 	gram, ridged := r.sums.SliceSym(0, in), mat.NewSymDense(in, nil)
 	ridged.CopySym(gram)
-	for i := range in {
-		ridged.SetSym(i, i, gram.At(i, i)+ridge)
+	for i := range in { // fewer frames need more damping
+		ridged.SetSym(i, i, gram.At(i, i)+mat.Trace(gram)/float64(in)*0.05/frames+1e-12)
 	}
 	var cholesky mat.Cholesky
 	if !cholesky.Factorize(ridged) {
 		return errors.New("the embeddings are not finite")
 	}
-	var fit, explained, project mat.Dense
-	if err := cholesky.SolveTo(&fit, mat.DenseCopyOf(r.sums).Slice(0, in, in, in+out)); err != nil {
+	var fit, explained, pose mat.Dense
+	if err := cholesky.SolveTo(&fit, mat.DenseCopyOf(r.sums).Slice(0, in, in, last)); err != nil {
 		return err
 	}
-	explained.Product(fit.T(), gram, &fit)
+	displacement := fit.Slice(0, in, 0, moves)
+	explained.Product(displacement.T(), gram, displacement)
 	variances, axes, err := linalg.Eigen(&explained)
 	if err != nil {
 		return err
 	}
-	project.Mul(&fit, axes.T())
-	for k := range f.spread.Cols {
-		f.spread.Row(residue)[k] = float32(math.Sqrt(leastVariance))
-		if k >= out { // a small residue has fewer directions than there are latents
+	pose.Mul(displacement, axes.T())
+	r.project, r.bias = linalg.New(in, size+2*len(r.turns)), slices.Concat(make([]float32, size), linalg.Convert[float32](mean[in+moves:last]))
+	for k := range spread {
+		spread[k] = float32(math.Sqrt(leastVariance))
+		if k >= moves { // a small residue has fewer directions than a pose has numbers
 			continue
 		}
-		spread := math.Sqrt(max(variances[k], leastVariance))
-		f.spread.Row(residue)[k] = float32(spread)
+		spread[k] = float32(math.Sqrt(max(variances[k], leastVariance)))
 		for i := range in {
-			f.project.Row(r.first*r.latent + i)[k] = float32(project.At(i, k) / spread)
+			r.project.Row(i)[k] = float32(pose.At(i, k)) / spread[k]
 		}
-		for i := range out {
-			f.linear.Row(3*r.first + i)[k] = float32(axes.At(k, i) * spread)
+		for i := range moves {
+			linear.Row(i)[k] = float32(axes.At(k, i)) * spread[k]
 		}
 	}
+	for i := range in {
+		copy(r.project.Row(i)[size:], linalg.Convert[float32](fit.RawRowView(i)[moves:]))
+		for k, weight := range r.project.Row(i) {
+			r.bias[k] -= float32(mean[i]) * weight
+		}
+	}
+	r.sums = nil
 	return nil
 }
 
-func (f *regressionFit) apply(ctx context.Context, residues []regression, z linalg.Matrix) ([]float32, error) {
-	z.SubRow(f.centre)
-	size := f.project.Cols
-	out := linalg.New(z.Rows, len(residues)*size)
-	return out.Data, parallel.Each(ctx, len(residues), func(i int) {
-		first, in := residues[i].first*residues[i].latent, residues[i].atoms*residues[i].latent
-		blas32.Gemm(blas.NoTrans, blas.NoTrans, 1,
-			blas32.General{Rows: z.Rows, Cols: in, Stride: z.Cols, Data: z.Data[first:]},
-			blas32.General{Rows: in, Cols: size, Stride: size, Data: f.project.Data[first*size:]}, 0,
-			blas32.General{Rows: z.Rows, Cols: size, Stride: out.Cols, Data: out.Data[i*size:]})
-	})
+func (r *regression) apply(z linalg.Matrix) linalg.Matrix {
+	in, size := r.project.Rows, r.project.Cols
+	out := linalg.Of(slices.Repeat(r.bias, z.Rows), size)
+	blas32.Gemm(blas.NoTrans, blas.NoTrans, 1,
+		blas32.General{Rows: z.Rows, Cols: in, Stride: z.Cols, Data: z.Data[r.First*r.latent:]},
+		blas32.General{Rows: in, Cols: size, Stride: size, Data: r.project.Data}, 1,
+		blas32.General{Rows: z.Rows, Cols: size, Stride: size, Data: out.Data})
+	return out
 }

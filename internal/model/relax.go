@@ -1,10 +1,6 @@
 package model
 
 import (
-	"errors"
-	"math"
-
-	"github.com/gomlx/gomlx/core/tensors"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/ldfpg/ldfpg/internal/geom"
@@ -16,10 +12,12 @@ func init() { register[Relax]() }
 
 // Relax mends the local geometry of a generated structure. It projects stiff distances and the signed
 // volume of every three-way centre into MD's range, and pushes close pairs apart. Distances alone would
-// invert chiral centres. It moves atoms by a fraction of an ångström, and so no ensemble figure much.
+// invert chiral centres, and flatten torsions that they do not hold. It moves atoms by a fraction of an ångström, and so no ensemble figure much.
 type Relax struct {
-	Rounds int `json:"rounds" min:"0" max:"100" doc:"searches for close pairs; 0 turns relaxing off"`
-	Sweeps int `json:"sweeps" min:"1" max:"1000" doc:"passes over all limits after each search"`
+	Rounds    int     `json:"rounds" min:"0" max:"100" doc:"searches for close pairs; 0 turns relaxing off"`
+	Sweeps    int     `json:"sweeps" min:"1" max:"1000" doc:"passes over all limits after each search"`
+	Torsions  float64 `json:"hold_torsions" min:"0" max:"1" doc:"how firmly torsions are kept as decoded; 0 lets them go"`
+	Vibration float64 `json:"vibration" min:"0" max:"1" doc:"deviation in ångström of a first shake, for the vibration of bonds and angles that latents leave out"`
 }
 
 // Kind implements Part.
@@ -73,122 +71,4 @@ func (r *Relax) Fit(d *md.Dataset) (*train.Weights, error) {
 		w.Set("volumes", volumes, len(centres)/4, 2)
 	}
 	return w, nil
-}
-
-// limit holds a distance between two atoms, or the volume at the first of four, within a range.
-type limit struct {
-	atoms     [4]int32
-	low, high float64
-}
-
-// Relaxer applies fitted limits. It is safe for concurrent use.
-type Relaxer struct {
-	*Relax
-	lengths, volumes []limit
-	near             md.Neighbourhoods
-	polar            []bool
-}
-
-// NewRelaxer loads what Fit measured.
-func NewRelaxer(w *train.Weights, p *md.Protein) (*Relaxer, error) {
-	settings, err := Describe[*Relax](w, "relax limits")
-	if err != nil {
-		return nil, err
-	}
-	r := &Relaxer{Relax: settings, near: p.Within(3), polar: make([]bool, len(p.Atoms))}
-	for i, atom := range p.Atoms {
-		r.polar[i] = atom.Element == "N" || atom.Element == "O"
-	}
-	lengths, err1 := loadLimits(w, "pairs", "lengths", 2)
-	volumes, err2 := loadLimits(w, "centres", "volumes", 4)
-	r.lengths, r.volumes = interleave(lengths), interleave(volumes)
-	return r, errors.Join(err1, err2)
-}
-
-func loadLimits(w *train.Weights, atomsName, rangesName string, arity int) ([]limit, error) {
-	if w.Tensors[atomsName] == nil {
-		return nil, nil
-	}
-	atoms, err1 := tensors.CopyFlatData[int32](w.Tensors[atomsName])
-	ranges, err2 := w.Floats(rangesName)
-	limits := make([]limit, len(ranges)/2)
-	for i := range limits {
-		limits[i].low, limits[i].high = float64(ranges[2*i]), float64(ranges[2*i+1])
-		copy(limits[i].atoms[:], atoms[i*arity:][:arity])
-	}
-	return limits, errors.Join(err1, err2)
-}
-
-// interleave takes turns between far parts of the list, so that consecutive limits share no atom and
-// the processor can overlap them.
-func interleave(limits []limit) []limit {
-	const lanes = 8
-	out, stride := make([]limit, 0, len(limits)), (len(limits)+lanes-1)/lanes
-	for first := range stride {
-		for i := first; i < len(limits); i += stride {
-			out = append(out, limits[i])
-		}
-	}
-	return out
-}
-
-// Apply relaxes a structure in place.
-func (r *Relaxer) Apply(structure []float32) {
-	x := make([]geom.Vec, len(structure)/3)
-	for i := range x {
-		x[i] = geom.At(structure, i)
-	}
-	var gaps []limit
-	for range r.Rounds {
-		gaps = r.closePairs(structure, gaps[:0])
-		for range r.Sweeps {
-			holdDistances(x, gaps)
-			holdVolumes(x, r.volumes)
-			holdDistances(x, r.lengths)
-		}
-		for i, p := range x {
-			geom.Set(structure, i, p)
-		}
-	}
-}
-
-func (r *Relaxer) closePairs(structure []float32, gaps []limit) []limit {
-	geom.Pairs(structure, searchRadius, func(i, j int, _ float64) {
-		least := gap
-		switch hops := r.near.Hops(i, j); {
-		case hops == 1 || hops == 2:
-			return
-		case hops == 3 || r.polar[i] && r.polar[j]:
-			least = polarGap
-		}
-		gaps = append(gaps, limit{[4]int32{int32(i), int32(j)}, least, math.MaxFloat32})
-	})
-	return gaps
-}
-
-func holdDistances(x []geom.Vec, limits []limit) {
-	for i := range limits {
-		l := &limits[i]
-		a, b := &x[l.atoms[0]], &x[l.atoms[1]]
-		d := a.Sub(*b)
-		length := d.Norm() + 1e-6
-		move := d.Scale(0.5 * excess(length, l) / length)
-		*a, *b = a.Sub(move), b.Add(move)
-	}
-}
-
-func holdVolumes(x []geom.Vec, limits []limit) {
-	for i := range limits {
-		l := &limits[i]
-		centre, a, b, c := &x[l.atoms[0]], &x[l.atoms[1]], &x[l.atoms[2]], &x[l.atoms[3]]
-		normal := b.Sub(*a).Cross(c.Sub(*a))
-		move := normal.Scale(0.25 * excess(a.Sub(*centre).Dot(normal), l) / (normal.Dot(normal) + 1e-3))
-		*centre, *a, *b, *c = centre.Add(move.Scale(3)), a.Sub(move), b.Sub(move), c.Sub(move)
-	}
-}
-
-// excess returns how far a value lies outside a limit. Whether it does is too irregular to branch on.
-func excess(value float64, l *limit) float64 {
-	under, over := value-l.low, value-l.high
-	return 0.5 * (under - math.Abs(under) + (over + math.Abs(over)))
 }

@@ -28,8 +28,18 @@ type Sampler interface {
 // Draw asks for a batch of samples.
 type Draw struct {
 	Streams Streams
+	Phase   float64             // in [0, 1), and the same for all of a seed's batches
 	First   int                 // the number of the first
 	Advance func(share float64) // is told of each share of the batch's work that is done
+}
+
+// NewDraw asks for n samples of a seed, from the one numbered first.
+func NewDraw(seed int64, first, n int, advance func(share float64)) Draw {
+	draw := Draw{make(Streams, n), train.Random(seed, "phase", 0).Float64(), first, advance}
+	for i := range draw.Streams {
+		draw.Streams[i] = train.Random(seed, "sample", first+i)
+	}
+	return draw
 }
 
 // Streams holds the random numbers of a batch. Each sample has a stream of its own, so that it
@@ -43,4 +53,16 @@ func (s Streams) noise(size int) *tensors.Tensor {
 		fillNormal(rng, out.Row(i))
 	}
 	return tensor(out.Data, len(s), size)
+}
+
+// columns returns standard normal numbers [size, B].
+func (s Streams) columns(size int) *tensors.Tensor {
+	out, own := make([]float32, size*len(s)), make([]float32, size)
+	for i, rng := range s {
+		fillNormal(rng, own)
+		for j, v := range own {
+			out[j*len(s)+i] = v
+		}
+	}
+	return tensor(out, size, len(s))
 }

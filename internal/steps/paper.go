@@ -81,6 +81,8 @@ func (p ddpmParams) CheckInputs(inputs map[string]*step.Planned) error {
 	return nil
 }
 
+var decoderKinds = []string{kindDecoder, kindTunable}
+
 func init() {
 	deep, conditioned := model.MLP{Layers: 12, Width: 128}, model.Conditioned{Conditioner: "z_ref", Output: "absolute"}
 	network, training := model.AtomNetwork{MLP: deep, Conditioned: conditioned, Attention: "none"}, paperTraining(5000, 16, 3e-4)

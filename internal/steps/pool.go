@@ -10,7 +10,7 @@ import (
 )
 
 func init() {
-	registerPool("Pools each residue's embeddings to a few numbers, by reduced-rank regression.",
+	registerPool("Pools each residue's embeddings to a pose and its torsions, by regression.",
 		model.RegressionPool{Size: 12, Frames: 2000}, kindRegression)
 	registerPool("Averages all atoms' embeddings down to one small matrix.",
 		model.BlindPool{Block: model.Block{Height: 50, Width: 2}}, kindShared)
@@ -26,7 +26,7 @@ func registerPool[T any, P interface {
 	model.Pool
 }](doc string, defaults T, makes ...string) {
 	register(step.Define(step.Info{
-		Name: P(&defaults).Kind(), Doc: doc, Version: 1, Makes: append(makes, kindLatents), Accelerated: true,
+		Name: P(&defaults).Kind(), Doc: doc, Version: 2, Makes: append(makes, kindLatents), Accelerated: true,
 		Inputs: []step.Input{framesInput, {Name: "encoder", Kind: kindEncoder}},
 	}, defaults, func(ctx context.Context, job *step.Job, p T) error { return runPool(ctx, job, P(&p)) }))
 }

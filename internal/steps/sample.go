@@ -37,12 +37,12 @@ func (sampleParams) CheckInputs(inputs map[string]*step.Planned) error {
 
 func init() {
 	register(step.Define(step.Info{
-		Name: "relax", Version: 1, Inputs: []step.Input{framesInput}, Makes: []string{kindLimits},
+		Name: "relax", Version: 2, Inputs: []step.Input{framesInput}, Makes: []string{kindLimits},
 		Doc: "Measures the limits of local geometry that generated structures are relaxed into.",
-	}, model.Relax{Rounds: 2, Sweeps: 20}, runRelax))
+	}, model.Relax{Rounds: 2, Sweeps: 10, Torsions: 0.3, Vibration: 0.03}, runRelax))
 
 	register(step.Define(step.Info{
-		Name: "sample", Version: 1, Makes: []string{kindEnsemble}, Accelerated: true,
+		Name: "sample", Version: 2, Makes: []string{kindEnsemble}, Accelerated: true,
 		Inputs: []step.Input{
 			framesInput, {Name: "decoder", Kind: kindDecoder}, {Name: "diffusion", Kind: kindDenoiser},
 			{Name: "side_diffusion", Kind: kindDenoiser, Optional: true}, {Name: "relax", Kind: kindLimits, Optional: true},

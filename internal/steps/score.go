@@ -84,7 +84,7 @@ func runScore(ctx context.Context, job *step.Job, p scoreParams) error {
 	for _, stage := range job.Lineage {
 		seconds[stage.Device] += stage.Seconds
 	}
-	s.figures.Add("energy.", p.Energy(seconds["cpu"], seconds["cuda"]))
+	s.figures.Add("energy.", p.Energy(seconds["cpu"], seconds["cuda"]+seconds["xla"]))
 	if s.figures["bond_rms"] > 0.5 {
 		job.Log.Warn(fmt.Sprintf("bonds are off by %.3g Å, so these structures are not physical; train for longer", s.figures["bond_rms"]))
 	}

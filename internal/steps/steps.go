@@ -14,7 +14,7 @@ const (
 	kindResidue    = "residue latents"
 	kindSequential = "sequential latents"
 	kindBackbone   = "a backbone decoder"
-	kindTunable    = "a decoder or a backbone decoder"
+	kindTunable    = "one of the paper's decoders"
 	kindStates     = "states"
 	kindDecoder    = "a decoder"
 	kindDenoiser   = "a denoiser"

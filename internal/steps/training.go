@@ -16,12 +16,17 @@ type trainer interface {
 	Training() train.Options
 }
 
+// calibrator is a trainer with settings that follow from its trained weights.
+type calibrator interface {
+	Calibrate(ctx context.Context, device string, weights *train.Weights) error
+}
+
 // registerTraining makes a step of a model. An input that is neither frames nor latents is the model's prior.
 func registerTraining[T any, P interface {
 	*T
 	trainer
 }](name, doc string, defaults T, makes []string, needs ...step.Input) {
-	info := step.Info{Name: name, Doc: doc, Version: 1, Inputs: needs, Makes: makes, Accelerated: true, Resumable: true}
+	info := step.Info{Name: name, Doc: doc, Version: 2, Inputs: needs, Makes: makes, Accelerated: true, Resumable: true}
 	register(step.Define(info, defaults, func(ctx context.Context, job *step.Job, p T) error { return runTraining(ctx, job, info, P(&p)) }))
 }
 
@@ -46,6 +51,11 @@ func runTraining(ctx context.Context, job *step.Job, info step.Info, p trainer) 
 		return err
 	}
 	weights, last := model.WithSnapshots(result), result.Curve[len(result.Curve)-1]
+	if c, ok := p.(calibrator); ok {
+		if err := c.Calibrate(ctx, job.Device(), weights); err != nil {
+			return err
+		}
+	}
 	figures := metrics.Figures{"train_steps": float64(last.Step), "loss": last.Train, metrics.HeldOut + "loss": last.HeldOut}
 	if !slices.Contains(info.Makes, kindDenoiser) {
 		r, err := reconstruct(ctx, job, weights, given)

@@ -41,28 +41,26 @@ type stateDenoiserParams struct {
 // Check lets the length stay open: it is then sized to the protein.
 func (stateDenoiserParams) Check() error { return nil }
 
-var decoderKinds = []string{kindDecoder, kindTunable}
-
 func init() {
 	registerTraining("chebnet", "Trains the Chebyshev graph encoder on each frame's nearest-neighbour graph.",
-		encoderParams{model.Encoder{Form: "tuned", Latent: 8, Terms: 4, Neighbours: 4}, train.Defaults(2000, 0, 1e-2)},
+		encoderParams{model.Encoder{Form: "tuned", Latent: 8, Terms: 4, Neighbours: 4}, train.Defaults(1500, 0, 1e-2)},
 		[]string{kindEncoder}, framesInput)
 
-	registerTraining("local-decoder", "Trains a decoder that places each residue from its own latents and its neighbours'.",
+	registerTraining("local-decoder", "Trains a decoder that builds a structure from the latents' torsions, along a learned guide.",
 		localDecoderParams{
-			LocalDecoder: model.LocalDecoder{Width: 64, Noise: 0.03, DistanceWeight: 2, TorsionWeight: 0.6},
-			Options:      train.Defaults(2000, 16, 3e-3),
-		}, decoderKinds, framesInput, latentsInput(kindRegression))
+			LocalDecoder: model.LocalDecoder{Width: 32, SpreadWeight: 5, Window: 1.2},
+			Options:      train.Defaults(600, 32, 3e-3),
+		}, []string{kindDecoder}, framesInput, latentsInput(kindRegression))
 
 	register(step.Define(step.Info{
-		Name: "states", Version: 1, Inputs: []step.Input{latentsInput(kindRegression)}, Makes: []string{kindStates},
-		Doc: "Clusters the latents into states, and fits a Gaussian to the offsets from their centres.",
-	}, statesParams{model.States{FramesPerState: 32, MaxStates: 256, Rank: 256}, 1}, runStates))
+		Name: "states", Version: 2, Inputs: []step.Input{latentsInput(kindRegression)}, Makes: []string{kindStates},
+		Doc: "Clusters the latents into states, and fits a Gaussian to their poses and mixtures to their torsions.",
+	}, statesParams{model.States{FramesPerState: 16, MaxStates: 512, Rank: 256, Components: 6}, 1}, runStates))
 
-	registerTraining("state-denoiser", "Trains a diffusion model of the latents' offsets from their states.",
+	registerTraining("state-denoiser", "Trains a diffusion model of the latents within their states.",
 		stateDenoiserParams{
-			StateDenoiser: model.StateDenoiser{NoiseMean: -1, NoiseSpread: 1.1, SamplerSteps: 32},
-			Options:       train.Defaults(0, 0, 1e-2),
+			StateDenoiser: model.StateDenoiser{NoiseMean: -0.55, NoiseSpread: 1, SamplerSteps: 20},
+			Options:       train.Defaults(0, 0, 1.5e-2),
 		}, []string{kindDenoiser}, latentsInput(kindRegression), step.Input{Name: "states", Kind: kindStates})
 }
 
