@@ -65,14 +65,18 @@ tasks:
       - "{{.LONG}} Install"
 
   test:builds:
-    desc: Test the model packages without SIMD
+    desc: Test the model packages without SIMD, and compile them with XLA
     cmds:
       - GOEXPERIMENT=nosimd go test -short {{.MODEL_PACKAGES}}
+      - go vet -tags xla ./internal/device {{.MODEL_PACKAGES}}
+      - go test -tags xla ./internal/device
 
   test:gpu:
-    desc: Run the golden tests and whole fits on an NVIDIA GPU
+    desc: The whole GPU check, on DEVICE (cuda, or xla). With LDFPG_SHARED and LDFPG_PYTHON, it ends with the timings beside PyTorch
+    env: {LDFPG_TEST_DEVICE: '{{.DEVICE | default "cuda"}}', GOFLAGS: '{{if eq .DEVICE "xla"}}-tags=xla{{end}}'}
     cmds:
-      - LDFPG_TEST_DEVICE=cuda go test -count=1 ./train ./internal/model ./e2e
+      - go test -count=1 -timeout 1h ./train ./internal/model ./e2e
+      - "{{.LONG}} Steps"
 
   lint:
     desc: Run every linter

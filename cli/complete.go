@@ -32,7 +32,7 @@ func (a *app) addCompletion(root *cobra.Command) {
 	}
 	byFlag := map[string]cobra.CompletionFunc{
 		"top": topologies, "gen-top": topologies, "ref": trajectories, "gen": trajectories, "recipe": specs, "set": a.completeSet,
-		"device": fixed(device.Auto, device.CPU, device.CUDA), "queue": fixed(plan.CPUQueue, plan.GPUQueue),
+		"device": fixed(device.Choices...), "queue": fixed(plan.CPUQueue, plan.GPUQueue),
 	}
 	byKind := map[string]cobra.CompletionFunc{
 		"folder": cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs), "file": cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault),

@@ -16,7 +16,7 @@ func addSetFlag(cmd *cobra.Command, sets *[]string) {
 }
 
 func addDeviceFlag(cmd *cobra.Command, choice *string) {
-	cmd.Flags().StringVar(choice, "device", device.Auto, "where models run: auto, cpu or cuda")
+	cmd.Flags().StringVar(choice, "device", device.Auto, "where models run: auto, cpu, cuda or xla")
 }
 
 const slowBuild = "this build has no SIMD and trains up to 10 times slower; take a release archive, or build it again: GOEXPERIMENT=simd go install ./cmd/ldfpg"

@@ -77,7 +77,7 @@ func (a *app) buildPlan(ctx context.Context, s *spec.Spec, sets []string, settin
 	return p, errors.Join(append(errs, err)...)
 }
 
-// open prepares to execute. On a cluster the device is the workers' matter, and only cuda asks for a GPU.
+// open prepares to execute. On a cluster the device is the workers' matter, and only cuda and xla ask for a GPU.
 func (a *app) open(ctx context.Context, o *runOptions) (e *execution, closer func(), err error) {
 	if o.slots < 0 || o.silence < 2*time.Second {
 		return nil, nil, step.BadInput("--slots must be at least 1, and --worker-timeout at least 2s")
@@ -86,7 +86,7 @@ func (a *app) open(ctx context.Context, o *runOptions) (e *execution, closer fun
 	if e.store, err = a.openStore(); err != nil {
 		return nil, nil, err
 	}
-	if !a.temporal.Named() || o.device != device.Auto && o.device != device.CUDA {
+	if !a.temporal.Named() || o.device != device.Auto && !device.Accelerated(o.device) {
 		if o.device, err = a.resolveDevice(o.device); err != nil {
 			return nil, nil, err
 		}
@@ -101,7 +101,7 @@ func (a *app) run(ctx context.Context, o *runOptions, s *spec.Spec) error {
 		return err
 	}
 	defer closer()
-	if e.plan, err = a.buildPlan(ctx, s, o.sets, plan.Setting{Store: e.store, GPU: o.device == device.CUDA}); err != nil {
+	if e.plan, err = a.buildPlan(ctx, s, o.sets, plan.Setting{Store: e.store, GPU: device.Accelerated(o.device)}); err != nil {
 		return err
 	}
 	e.record = store.Run{Name: e.plan.Name, Plan: e.plan.Digest()}

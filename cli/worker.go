@@ -57,7 +57,7 @@ func resolveWorker(w *workers.Team) (err error) {
 		return step.BadInput("%w", err)
 	}
 	if len(w.Queues) == 0 {
-		if w.Queues = []string{plan.CPUQueue}; w.Device == device.CUDA {
+		if w.Queues = []string{plan.CPUQueue}; device.Accelerated(w.Device) {
 			w.Queues = append(w.Queues, plan.GPUQueue)
 		}
 	}

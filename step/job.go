@@ -33,7 +33,7 @@ type Job struct {
 
 // Host is what the worker does for a job. Its methods are safe for concurrent use.
 type Host interface {
-	// Device returns "cpu" or "cuda".
+	// Device returns "cpu", "cuda" or "xla".
 	Device() string
 	// Share is how much of its length a resumable step is to do: 1, unless a sweep wants an early look.
 	// The step then saves a checkpoint, and writes its result as it stands.

@@ -24,7 +24,7 @@ type Model struct {
 	seed     int64
 }
 
-// Open puts trained weights on a device ("cpu" or "cuda"). Close the model when done.
+// Open puts trained weights on a device ("cpu", "cuda" or "xla"). Close the model when done.
 func Open(deviceName string, weights *Weights) (*Model, error) {
 	backend, err := device.Backend(deviceName)
 	if err != nil {

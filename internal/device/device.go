@@ -15,13 +15,24 @@ const (
 	Auto = "auto"
 	CPU  = "cpu"
 	CUDA = "cuda"
+	XLA  = "xla"
 )
+
+// Choices lists them.
+var Choices = []string{Auto, CPU, CUDA, XLA}
+
+// pluginVariable names the PJRT plugin that XLA runs on.
+const pluginVariable = "LDFPG_PJRT_PLUGIN"
 
 // A process has one backend for each device, so that trainings side by side share the cores through one scheduler.
 var backends = map[string]func() (compute.Backend, error){
 	CPU:  sync.OnceValues(func() (compute.Backend, error) { return gobackend.New("") }),
 	CUDA: sync.OnceValues(openCUDA),
+	XLA:  sync.OnceValues(openXLA),
 }
+
+// Accelerated reports whether a device counts as a GPU, for queues and for energy.
+func Accelerated(name string) bool { return name == CUDA || name == XLA }
 
 // Resolve turns a choice of device into one that works. Only Auto falls back to the CPU.
 func Resolve(choice string) (string, error) {
@@ -39,7 +50,7 @@ func Resolve(choice string) (string, error) {
 func Backend(name string) (compute.Backend, error) {
 	open, ok := backends[name]
 	if !ok {
-		return nil, fmt.Errorf("there is no device %q; choose %s, %s or %s", name, Auto, CPU, CUDA)
+		return nil, fmt.Errorf("there is no device %q; choose one of %s", name, strings.Join(Choices, ", "))
 	}
 	backend, err := open()
 	if err != nil {
