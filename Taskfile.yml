@@ -108,10 +108,21 @@ tasks:
     cmds:
       - for target in $(go test -list '^Fuzz' ./md | grep '^Fuzz'); do go test -run '^$' -fuzz "^$target\$" -fuzzminimizetime 1s -fuzztime {{.TIME | default "5m"}} ./md || exit; done
 
-  bench:fit:
-    desc: Time and judge the default fit beside PyTorch. Needs LDFPG_SHARED, and an LDFPG_PYTHON with the baseline's packages
+  bench:
+    desc: Remake every figure of docs/performance.md, in about two hours
     cmds:
-      - "{{.LONG}} Fit"
+      - for: ["bench:fit", "bench:steps", "bench:scale", "bench:grid", "bench:early-stopping", "bench:recovery", "test:faults", "bench:reading"]
+        task: "{{.ITEM}}"
+
+  bench:fit:
+    desc: Time and judge the tuned and quick recipes beside PyTorch. Needs LDFPG_SHARED, and an LDFPG_PYTHON with the baseline's packages
+    cmds:
+      - "{{.LONG}} 'BenchmarkFit|Untuned'"
+
+  bench:scale:
+    desc: Measure ten times the frames, five times the atoms and a million samples. Needs LDFPG_SHARED
+    cmds:
+      - "{{.LONG}} 'Scale|ManySamples'"
 
   bench:steps:
     desc: Time the paper's models beside PyTorch Geometric. Needs the same

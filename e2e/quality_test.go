@@ -1,31 +1,34 @@
 package e2e
 
 import (
-	"fmt"
 	"slices"
 	"testing"
-	"time"
 
 	. "github.com/ldfpg/ldfpg/internal/testkit"
 	"github.com/ldfpg/ldfpg/md"
 )
 
-// targets are the ranges that the default fit must reach, as the independent judge scores it.
+// targets are the ranges that each recipe's fit of a protein must reach, as the independent judge scores it.
 var targets = map[string]map[string][2]float64{
-	"trypsin": {
+	"tuned trypsin": {
+		"jsd_bb_each": {0, 0.0045}, "jsd_sc_each": {0, 0.010}, "jsd_bb_sum": {0, 0.0007}, "jsd_sc_sum": {0, 0.02},
+		"rmwd": {0, 0.11}, "rmsf_ratio": {0.98, 1.02}, "pca_w2": {0, 0.12}, "angle_rms": {2.7, 3.6},
+		"clashes_2.1": {0, 0}, "inverted_centres": {0, 0}, "novelty": {0.9, 100},
+	},
+	"tuned pentapeptide": {"jsd_bb_each": {0, 0.006}, "jsd_sc_each": {0, 0.010}, "rmwd": {0, 0.15}, "novelty": {0.9, 100}},
+	"quick trypsin": {
 		"jsd_bb_each": {0, 0.009}, "jsd_sc_each": {0, 0.030}, "jsd_bb_sum": {0, 0.002}, "jsd_sc_sum": {0, 0.10},
 		"rmwd": {0, 0.16}, "rmsf_ratio": {0.95, 1.05}, "pca_w2": {0, 0.13}, "angle_rms": {0, 4.2},
 		"clashes_2.1": {0, 0.01}, "inverted_centres": {0, 0.01}, "novelty": {0.9, 100},
 	},
-	"pentapeptide": {"jsd_bb_each": {0, 0.018}, "jsd_sc_each": {0, 0.050}, "rmwd": {0, 0.20}, "novelty": {0.9, 100}},
+	"quick pentapeptide": {"jsd_bb_each": {0, 0.018}, "jsd_sc_each": {0, 0.050}, "rmwd": {0, 0.20}, "novelty": {0.9, 100}},
 }
 
-func checkTargets(t testing.TB, protein string, figures map[string]float64) {
+func checkTargets(t testing.TB, fit string, figures map[string]float64) {
 	t.Helper()
-	t.Log(protein, "as judged:", figures)
-	for name, limits := range targets[protein] {
+	for name, limits := range targets[fit] {
 		if value, ok := figures[name]; !ok || value < limits[0] || value > limits[1] {
-			t.Errorf("%s: %s is %v, outside %v", protein, name, value, limits)
+			t.Errorf("%s: %s is %v, outside %v", fit, name, value, limits)
 		}
 	}
 }
@@ -59,47 +62,10 @@ func TestInteropJudgePassesThePentapeptide(t *testing.T) {
 	d, files := newDesk(t), dataset(t, "pentapeptide")
 	d.run(0, slices.Concat([]string{"fit", "--out", "out"}, files)...)
 	judged := judge(t, files, d.path("out"))
-	checkTargets(t, "pentapeptide", judged)
+	checkTargets(t, "tuned pentapeptide", judged)
 	Equal(t, "atoms, OT1 and OT2 among them", Must(md.ReadTopology(d.path("out/topology.pdb")))(t).Atoms, Must(md.OpenSystem(files[0]))(t).Heavy.Atoms)
 	Mentions(t, d.run(0, "inspect", files[0], "out/ensemble.xtc").stdout.String(), "44 heavy atoms")
 	var own map[string]float64
 	d.run(0, scoreArgs(files, "out")...).decode(&own)
 	checkAgainstJudge(t, own, judged)
-}
-
-func seconds(f func()) float64 {
-	start := time.Now()
-	f()
-	return time.Since(start).Seconds()
-}
-
-// BenchmarkFit runs the default fit and the PyTorch baseline one after the other, and judges the fit.
-func BenchmarkFit(b *testing.B) {
-	for _, protein := range []string{"trypsin", "pentapeptide"} {
-		b.Run(protein, func(b *testing.B) {
-			files := dataset(b, protein)
-			fit := slices.Concat([]string{"fit", "--device", "cpu", "--out", "out"}, files)
-			for b.Loop() {
-				d := newDesk(b)
-				var first, score *process
-				var judged, own map[string]float64
-				ours := seconds(func() { first = d.run(0, fit...) })
-				theirs := seconds(func() {
-					Python(b, slices.Concat([]string{Shared(b, "peer/tuned.py"), "--out", d.path("peer.xtc")}, files)...)
-				})
-				b.ReportMetric(ours, "fit-s")
-				b.ReportMetric(theirs, "pytorch-s")
-				b.ReportMetric(ours/theirs, "fit/pytorch")
-				b.ReportMetric(first.peakMiB(), "peak-MiB")
-				b.ReportMetric(seconds(func() { d.run(0, fit...) }), "again-s")
-				b.ReportMetric(seconds(func() { d.run(0, "sample", "out/model.safetensors", "--device", "cpu", "--out", "more.xtc") }), "sample-s")
-				b.ReportMetric(seconds(func() { score = d.run(0, scoreArgs(files, "out")...) }), "score-s")
-				b.ReportMetric(seconds(func() { judged = judge(b, files, d.path("out")) }), "judge-s")
-				score.decode(&own)
-				checkTargets(b, protein, judged)
-				checkAgainstJudge(b, own, judged)
-				fmt.Print(&first.stdout)
-			}
-		})
-	}
 }

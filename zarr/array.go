@@ -19,7 +19,6 @@ type Array struct {
 	rows       int
 	attributes json.RawMessage
 	indexes    sync.Map // shard number to its checked index
-	buffers    sync.Pool
 }
 
 // Open opens an array laid out as a Writer does it, with chunks and shards of any number of rows.
@@ -41,7 +40,6 @@ func Open(dir string) (*Array, error) {
 	if a.chunkRows < 1 || a.shardRows < a.chunkRows || !reflect.DeepEqual(meta, a.metadata(a.rows)) {
 		return nil, fmt.Errorf("%s: not an uncompressed float32 Zarr v3 array, sharded along its first axis", dir)
 	}
-	a.buffers.New = func() any { return new(make([]byte, valueBytes*a.RowSize())) }
 	return a, nil
 }
 
@@ -77,13 +75,11 @@ func (a *Array) Read(row int, dst []float32) error {
 		clear(dst)
 		return nil
 	}
-	raw := a.buffers.Get().(*[]byte)
-	defer a.buffers.Put(raw)
-	if _, err := file.ReadAt(*raw, int64(start)+int64(row%a.chunkRows*len(*raw))); err != nil {
+	raw := bytesOf(dst)
+	if _, err := file.ReadAt(raw, int64(start)+int64(row%a.chunkRows*len(raw))); err != nil {
 		return fmt.Errorf("%s: row %d: %w", file.Name(), row, err)
 	}
-	_, err = binary.Decode(*raw, binary.LittleEndian, dst)
-	return err
+	return nil
 }
 
 // Gather returns the given rows, one after another.

@@ -50,9 +50,7 @@ func (w *Writer) Append(values []float32) (err error) {
 		return fmt.Errorf("%s: %d values are not whole rows of %d", w.dir, len(values), size)
 	}
 	for ; len(values) > 0 && err == nil; values = values[size:] {
-		if w.chunk, err = binary.Append(w.chunk, binary.LittleEndian, values[:size]); err != nil {
-			return err
-		}
+		w.chunk = append(w.chunk, bytesOf(values[:size])...)
 		w.rows++
 		if w.rows%w.chunkRows == 0 {
 			err = w.flushChunk()

@@ -30,7 +30,9 @@ type Moments struct {
 
 // Add counts a point that is to be brought to another.
 func (s *Moments) Add(from, to Vec) {
-	s.Merge(&Moments{1, from, to, [3]Vec{to.Scale(from.X), to.Scale(from.Y), to.Scale(from.Z)}}, 1)
+	p := &s.products
+	s.weight, s.from, s.to = s.weight+1, s.from.Add(from), s.to.Add(to)
+	p[0], p[1], p[2] = p[0].Add(to.Scale(from.X)), p[1].Add(to.Scale(from.Y)), p[2].Add(to.Scale(from.Z))
 }
 
 // Merge counts the pairs of other, with a weight.
@@ -74,8 +76,10 @@ func (m *Motion) Apply(p Vec) Vec {
 
 // Move moves a structure in place.
 func Move[T Float](x []T, m Motion) {
+	a, b, c, shift := m.Rotation[0], m.Rotation[1], m.Rotation[2], m.Translation
 	for i := range len(x) / 3 {
-		Set(x, i, m.Apply(At(x, i)))
+		p := At(x, i)
+		Set(x, i, Vec{a.Dot(p), b.Dot(p), c.Dot(p)}.Add(shift))
 	}
 }
 

@@ -56,17 +56,21 @@ type hit struct {
 	point   int32
 }
 
-// within returns the other points closer than radius to the point at sorted position self.
-// found must have room for all points.
-func (g *grid) within(self int, radius float64, found []hit) []hit {
+// within returns the other points, from sorted position first on, that are closer than radius to the one at
+// position self. found must have room for all points.
+func (g *grid) within(self, first int, radius float64, found []hit) []hit {
 	px, py, pz := g.xyz[3*self], g.xyz[3*self+1], g.xyz[3*self+2]
 	cx, cy, cz := g.cell(At(g.xyz, self))
 	reach, limit, n := int(math.Ceil(radius/g.edge)), float32(radius*radius), 0
-	for z := max(cz-reach, 0); z <= min(cz+reach, g.nz-1); z++ {
+	lowest := max(cz-reach, 0)
+	if first > self {
+		lowest = cz
+	}
+	for z := lowest; z <= min(cz+reach, g.nz-1); z++ {
 		for y := max(cy-reach, 0); y <= min(cy+reach, g.ny-1); y++ {
 			row := (z*g.ny + y) * g.nx
 			end := int(g.start[row+min(cx+reach+1, g.nx)])
-			for at := int(g.start[row+max(cx-reach, 0)]); at < end; at++ {
+			for at := max(first, int(g.start[row+max(cx-reach, 0)])); at < end; at++ {
 				q := g.xyz[3*at : 3*at+3]
 				dx, dy, dz := q[0]-px, q[1]-py, q[2]-pz
 				squared := dx*dx + dy*dy + dz*dz
@@ -93,10 +97,8 @@ func Pairs(x []float32, cutoff float64, visit func(i, j int, distance float64)) 
 	}
 	g, found := newGrid(x, cutoff), make([]hit, len(x)/3)
 	for at, i := range g.index {
-		for _, h := range g.within(at, cutoff, found) {
-			if i < h.point {
-				visit(int(i), int(h.point), math.Sqrt(float64(h.squared)))
-			}
+		for _, h := range g.within(at, at+1, cutoff, found) {
+			visit(int(min(i, h.point)), int(max(i, h.point)), math.Sqrt(float64(h.squared)))
 		}
 	}
 }
@@ -108,9 +110,9 @@ func Nearest(x []float32, k int) []int32 {
 	g, found := newGrid(x, 2.2*math.Cbrt(float64(k))), make([]hit, len(x)/3)
 	out := make([]int32, len(x)/3*k)
 	for at, i := range g.index {
-		hits := g.within(at, g.edge, found)
+		hits := g.within(at, 0, g.edge, found)
 		for radius := 2 * g.edge; len(hits) < k; radius *= 2 {
-			hits = g.within(at, radius, found)
+			hits = g.within(at, 0, radius, found)
 		}
 		for rank := range k {
 			best := rank

@@ -140,8 +140,9 @@ func (l *likeness) tm(x []float32, atoms []int) float64 {
 
 // figures returns each score's mean over the structures, and its population deviation as NAME_sd.
 func (l *likeness) figures(ctx context.Context, structures linalg.Matrix) (Figures, error) {
-	each := make([][]float64, structures.Rows)
-	if err := parallel.Each(ctx, len(each), func(f int) { each[f] = l.score(structures.Row(f)) }); err != nil {
+	const enough = 250 // evenly spread; they fix a mean to a sixteenth of its deviation
+	each := make([][]float64, min(enough, structures.Rows))
+	if err := parallel.Each(ctx, len(each), func(f int) { each[f] = l.score(structures.Row(f * structures.Rows / len(each))) }); err != nil {
 		return nil, err
 	}
 	out, values := Figures{}, make([]float64, len(each))

@@ -81,8 +81,8 @@ func newReference(ctx context.Context, p *md.Protein, source Frames, rows []int)
 	if r.own, err = r.read(ctx, source, r.ownRows); err != nil {
 		return nil, err
 	}
-	r.usual = r.meanStereo(r.own.Matrix)
-	return r, nil
+	r.usual, err = r.meanStereo(ctx, r.own.Matrix)
+	return r, err
 }
 
 // read returns structures superposed on the first reference frame by their CA atoms.

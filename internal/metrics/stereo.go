@@ -72,11 +72,16 @@ func (a *anatomy) measure(x []float32) stereo {
 
 func (s stereo) lists() [4][]float64 { return [4][]float64{s.bonds, s.angles, s.hands, s.cis} }
 
-func (a *anatomy) meanStereo(structures linalg.Matrix) stereo {
-	mean := a.measure(structures.Row(0))
-	for f := 1; f < structures.Rows; f++ {
-		for k, values := range a.measure(structures.Row(f)).lists() {
-			floats.Add(mean.lists()[k], values)
+func (a *anatomy) meanStereo(ctx context.Context, structures linalg.Matrix) (stereo, error) {
+	mean, some := a.measure(structures.Row(0)), make([]stereo, 64)
+	for rows := range slices.Chunk(md.Sequence(structures.Rows)[1:], len(some)) {
+		if err := parallel.Each(ctx, len(rows), func(i int) { some[i] = a.measure(structures.Row(rows[i])) }); err != nil {
+			return mean, err
+		}
+		for _, one := range some[:len(rows)] {
+			for k, values := range one.lists() {
+				floats.Add(mean.lists()[k], values)
+			}
 		}
 	}
 	for _, sums := range mean.lists() {
@@ -84,7 +89,7 @@ func (a *anatomy) meanStereo(structures linalg.Matrix) stereo {
 			sums[i] /= float64(structures.Rows)
 		}
 	}
-	return mean
+	return mean, nil
 }
 
 // clashes counts the pairs more than two bonds apart that are closer than each cutoff. The last is the largest.
