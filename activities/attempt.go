@@ -54,7 +54,7 @@ func (a *attempt) compute(ctx context.Context) error {
 		return step.Permanent(err)
 	}
 	if a.place.Damage != nil {
-		a.emit(Event{Kind: Warned, Message: a.place.Damage.Error() + "; computing it again"})
+		a.warn(a.place.Damage.Error() + "; computing it again")
 		if err := a.Store.Forget(ctx, a.place.Address); err != nil {
 			return err
 		}
@@ -176,7 +176,7 @@ func (a *attempt) commit(ctx context.Context, out string) (err error) {
 		m.Sources = append(m.Sources, f)
 		return f
 	})
-	if m.Metrics, err = readMetrics(filepath.Join(out, step.MetricsFile)); err != nil {
+	if m.Metrics, err = readMetrics(filepath.Join(out, step.MetricsFile), a.warn); err != nil {
 		return err
 	}
 	if _, err := a.Store.Commit(ctx, m, out); err != nil {

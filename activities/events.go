@@ -95,6 +95,8 @@ func (a *attempt) emit(e Event) {
 	a.Observe(e)
 }
 
+func (a *attempt) warn(message string) { a.emit(Event{Kind: Warned, Message: message}) }
+
 // publish writes the progress and the log, ever less often. Neither is worth failing a stage for.
 func (a *attempt) publish(ctx context.Context) {
 	now := time.Now()
@@ -160,7 +162,7 @@ func (m messages) Handle(_ context.Context, record slog.Record) error {
 		return true
 	})
 	if record.Level >= slog.LevelWarn {
-		m.emit(Event{Kind: Warned, Message: message})
+		m.warn(message)
 		return nil
 	}
 	_, err := fmt.Fprintln(&m.journal, message)

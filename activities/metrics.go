@@ -6,12 +6,13 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"strconv"
 
 	"github.com/ldfpg/ldfpg/step"
 )
 
 // readMetrics returns the numbers in a JSON object, with the names of nested ones joined by dots.
-func readMetrics(path string) (map[string]float64, error) {
+func readMetrics(path string, warn func(message string)) (map[string]float64, error) {
 	metrics := map[string]float64{}
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -30,6 +31,10 @@ func readMetrics(path string) (map[string]float64, error) {
 			switch v := value.(type) {
 			case float64:
 				metrics[prefix+name] = v
+			case string:
+				if _, err := strconv.ParseFloat(v, 64); err == nil {
+					warn(fmt.Sprintf("%s in its %s is the text %q, and so no metric; write a number without quotes", prefix+name, step.MetricsFile, v))
+				}
 			case map[string]any:
 				collect(prefix+name+".", v)
 			}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -50,13 +51,14 @@ func (a *Activities) RunStage(ctx context.Context, request StageRequest) error {
 	case kind == Busy || kind == Interrupted && ctx.Err() != nil:
 		at.emit(Event{Kind: Stopped, Message: message})
 	case kind == InputGone:
-		at.emit(Event{Kind: Warned, Message: message + "; computing it again"})
+		at.warn(message + "; computing it again")
 		at.emit(Event{Kind: Stopped})
 	default:
 		at.emit(Event{Kind: Failed, Message: message, BadInput: kind == BadInput})
 	}
 	at.saveLog(ctx)
-	return temporal.NewApplicationError(message[:min(len(message), 4000)], kind)
+	// Temporal cannot send invalid UTF-8, and the stage would seem to have lost its worker.
+	return temporal.NewApplicationError(strings.ToValidUTF8(message[:min(len(message), 4000)], "?"), kind)
 }
 
 func (a *Activities) classify(ctx context.Context, err error) string {

@@ -39,6 +39,14 @@ func TestACommandGetsItsInputsAndNoSecrets(t *testing.T) {
 	Mentions(t, d.run(1, "run", "spec.yaml", "--set", "b.command=sh show.sh").stderr.String(), `no program "sh show.sh"`, "list")
 }
 
+func TestACommandsOddOutputIsReportedAtOnce(t *testing.T) {
+	d := newDesk(t)
+	d.write("spec.yaml", `steps:
+  quoted: {uses: exec, with: {command: [sh, -c, 'echo ''{"loss": "1.5"}'' > $LDFPG_OUT/metrics.json']}}
+  latin1: {uses: exec, retries: 0, timeout: 20s, with: {command: [sh, -c, 'ln -s a $LDFPG_OUT/$(printf "caf\351")']}}`)
+	Mentions(t, d.run(1, "run", "spec.yaml").stderr.String(), `loss in its metrics.json is the text "1.5"`, "latin1 failed: the output caf? is a link")
+}
+
 func alive(pid int) bool {
 	stat, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
 	return err == nil && !strings.Contains(string(stat), ") Z ")
