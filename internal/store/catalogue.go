@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -192,7 +193,7 @@ func (s *Store) Verify(ctx context.Context, address string) error {
 func (s *Store) CopyTo(ctx context.Context, to *Store, address string) (copied bool, err error) {
 	m, err := s.Lookup(ctx, address)
 	if err != nil || m == nil {
-		return false, errors.Join(err, s.damaged(manifestKey(address)))
+		return false, cmp.Or(err, s.damaged(manifestKey(address)))
 	}
 	there, err := to.Lookup(ctx, address)
 	if err == nil && there != nil && there.Content() != m.Content() {

@@ -14,7 +14,9 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/ldfpg/ldfpg/internal/parallel"
@@ -49,11 +51,11 @@ func Open(location string, options Options) (*Store, error) {
 	if strings.Contains(location, "://") {
 		return openS3(location, options)
 	}
-	path, err := filepath.Abs(location)
-	if info, statErr := os.Stat(path); statErr == nil && !info.IsDir() {
+	dir, err := filepath.Abs(location)
+	if info, statErr := os.Stat(dir); statErr == nil && !info.IsDir() {
 		return nil, step.BadInput("the store %s is a file; name a folder", location)
 	}
-	return &Store{Bucket: Folder(path), Location: path}, err
+	return &Store{Bucket: Folder(dir), Location: dir}, err
 }
 
 // Probe checks that the store can be written, and that it refuses to create an object twice.
@@ -123,8 +125,9 @@ func readRecords[T any](ctx context.Context, s *Store, folder string) ([]T, erro
 	return readListed[T](ctx, s, objects)
 }
 
-// readListed leaves out a record that goes while it reads.
+// readListed leaves out a record that goes while it reads, and the hidden files that macOS and NFS leave.
 func readListed[T any](ctx context.Context, s *Store, objects []Object) ([]T, error) {
+	objects = slices.DeleteFunc(objects, func(o Object) bool { return strings.HasPrefix(path.Base(o.Key), ".") })
 	records, gone := make([]T, len(objects)), make([]bool, len(objects))
 	err := parallel.Waiting(ctx, len(objects), func(i int) error {
 		err := s.readRecord(ctx, objects[i].Key, &records[i])

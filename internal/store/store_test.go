@@ -221,3 +221,19 @@ func TestGarbageIsWhatNothingNeeds(t *testing.T) {
 	Equal(t, "checkpoints", len(keysUnder(t, s, "checkpoints")), 2)
 	OK(t, s.Verify(ctx, "named"))
 }
+
+func TestHiddenFilesAreNoRecords(t *testing.T) {
+	s := newStore(t)
+	OK(t, s.SaveRun(t.Context(), Run{ID: "a"}))
+	put(t, s, "runs/.DS_Store", "\x00")
+	put(t, s, "runs/._a.json", "\x00")
+	Equal(t, "runs", Must(s.Runs(t.Context()))(t), []Run{{Format: FormatVersion, ID: "a"}})
+}
+
+func TestCopyingFromANewerStoreIsNoDamage(t *testing.T) {
+	s := newStore(t)
+	put(t, s, manifestKey("x"), `{"format": 99}`)
+	_, err := s.CopyTo(t.Context(), newStore(t), "x")
+	Refused(t, err, "upgrade")
+	Equal(t, "it counts as damage", errors.Is(err, ErrDamaged), false)
+}
