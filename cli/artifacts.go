@@ -60,6 +60,18 @@ func (a *app) findArtifact(ctx context.Context, reference string) (*store.Store,
 	return nil, nil, step.BadInput("%s has no finished step %q; 'ldfpg status %[1]s' shows how far it is", run.ID, label)
 }
 
+// resolve returns an artifact's address, also if the artifact is too damaged for findArtifact.
+func (a *app) resolve(ctx context.Context, s *store.Store, reference string) (string, error) {
+	if !strings.Contains(reference, ":") {
+		return s.Resolve(ctx, reference)
+	}
+	_, m, err := a.findArtifact(ctx, reference)
+	if err != nil {
+		return "", err
+	}
+	return m.Address, nil
+}
+
 // withArtifact makes a command whose first argument is an artifact.
 func (a *app) withArtifact(cmd *cobra.Command, arguments int, act func(ctx context.Context, s *store.Store, m *store.Manifest, rest []string) error) *cobra.Command {
 	cmd.Args = cobra.ExactArgs(arguments)
@@ -250,7 +262,7 @@ func (a *app) verifyCommand() *cobra.Command {
 	}, func(ctx context.Context, s *store.Store, references []string) (err error) {
 		addresses := make([]string, len(references))
 		for i := 0; i < len(references) && err == nil; i++ {
-			addresses[i], err = s.Resolve(ctx, references[i])
+			addresses[i], err = a.resolve(ctx, s, references[i])
 		}
 		if len(references) == 0 {
 			addresses, err = s.Addresses(ctx)

@@ -52,7 +52,7 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer, plugins .
 		root := a.rootCommand()
 		root.SetArgs(spreadLists(args))
 		root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-			err := cmd.ValidateRequiredFlags()
+			err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
 			understood = err == nil
 			return err
 		}

@@ -35,7 +35,11 @@ func (e *execution) checkOut() error {
 		return nil
 	}
 	inputs := e.plan.UserFiles(func(*plan.Template) bool { return true })
-	for _, o := range append(slices.Clone(e.plan.Outputs), plan.Output{Name: rankingFile}, plan.Output{Name: sweepReportFile}) {
+	outputs := append(slices.Clone(e.plan.Outputs), plan.Output{Name: spec.ResolvedFile})
+	if e.plan.Swept {
+		outputs = append(outputs, plan.Output{Name: rankingFile}, plan.Output{Name: sweepReportFile})
+	}
+	for _, o := range outputs {
 		if target := filepath.Join(e.out, o.Name); slices.ContainsFunc(inputs, func(f step.File) bool { return sameFile(f.Path, target) }) {
 			return step.BadInput("%s is an input, and the results would replace it; choose another --out", target)
 		}

@@ -141,7 +141,8 @@ func TestBadInputIsRefusedBeforeAnythingTrains(t *testing.T) {
 		"plan cycle.yaml":                                    {"cycle.yaml", "cycle"},
 		"inspect topology.pdb cut.xtc":                       {"cut.xtc", "cut short"},
 		"score --top topology.pdb --ref RUN --gen fewer.pdb": {"fewer.pdb", "19 protein residues"},
-		"fti": {"unknown command"},
+		"results good --csv --html":                          {"csv", "--help"},
+		"fti":                                                {"unknown command"},
 	} {
 		args := strings.Fields(command)
 		if i := slices.Index(args, "RUN"); i >= 0 {

@@ -53,6 +53,16 @@ func TestAFileThatChangesAfterPlanningFailsItsStage(t *testing.T) {
 	Equal(t, "artifacts", d.glob(".ldfpg/store/artifacts/*/manifest.json"), nil)
 }
 
+func TestOnlyAnInputThatResultsWouldReplaceIsRefused(t *testing.T) {
+	d := newDesk(t)
+	d.write("results.csv", "mine")
+	d.write("pipeline.yaml", "mine")
+	run := []string{"run", d.write("spec.yaml", "steps: {a: {uses: probe}}"), "--out", ".", "--set"}
+	Mentions(t, d.run(2, with(run, "a.reads=pipeline.yaml")...).stderr.String(), "pipeline.yaml is an input")
+	d.run(0, with(run, "a.reads=results.csv")...)
+	Equal(t, "the input", string(Read(t, d.path("results.csv"))), "mine")
+}
+
 func TestADamagedArtifactIsComputedAgain(t *testing.T) {
 	d := newDesk(t)
 	run := []string{"run", d.write("spec.yaml", "steps: {a: {uses: probe, with: {value: 4}}}\noutputs: {m.json: a/metrics.json}"), "--json", "--out", "out"}
@@ -73,6 +83,7 @@ func TestADamagedArtifactIsComputedAgain(t *testing.T) {
 	OK(t, os.Remove(stored))
 	Write(t, stored, "", strings.Replace(good, "4", "5", 1))
 	Mentions(t, d.run(1, "artifacts", "verify").stdout.String(), "metrics.json", "1 damaged")
+	Mentions(t, d.run(1, "artifacts", "verify", "spec:a").stdout.String(), "1 damaged")
 	later := d.run(0, "run", d.write("more.yaml", "extends: spec.yaml\nsteps: {b: {uses: probe, needs: {x: a}}}"), "--json")
 	Mentions(t, later.stderr.String(), "computing it again")
 	Equal(t, "what the next stage got", later.trials()[0].Metrics["b.sum"], 4)
