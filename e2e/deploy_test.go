@@ -30,7 +30,7 @@ const existingServices = "temporal.address=temporal:7233,store.url=s3://lab/team
 var chartModes = map[string]string{
 	"existing": existingServices + "store.existingSecret=s3",
 	"secured": existingServices + "store.instanceRole=true,temporal.apiKeySecret=key,temporal.caSecret=ca,temporal.clientCertSecret=cert," +
-		"workers.gpu.replicas=2,dashboard.existingSecret=token,dashboard.temporalUI=true,image.pullSecrets={pull},serviceAccountName=lab",
+		"workers.gpu.replicas=2,workers.gpu.device=xla,dashboard.existingSecret=token,dashboard.temporalUI=true,image.pullSecrets={pull},serviceAccountName=lab",
 	"trial": "trial.enabled=true,trial.storageClass=fast,dashboard.temporalUI=true",
 	"bare":  "trial.enabled=true,store.existingSecret=s3,dashboard.enabled=false",
 }

@@ -85,7 +85,7 @@ func TestInteropNamesInAFitStayText(t *testing.T) {
 	f.Analysis.Variables = []metrics.Distribution{variable.Distribution(markup, 0, []metrics.Values{{Ensemble: "md", Values: []float64{1, 2}}})}
 	f.Trainings = []Training{{Name: markup, Step: markup, Curve: []train.Point{{Step: 1}}}}
 	f.Stages = []Stage{{
-		Step: markup, Device: "cpu", Program: markup, Needs: map[string]string{markup: "gone"},
+		Step: markup, Device: "xla", Program: markup, Needs: map[string]string{markup: "gone"},
 		Params: Must(json.Marshal(map[string]string{markup: markup}))(t), Sources: []Source{{markup, "00"}},
 	}}
 
@@ -95,6 +95,7 @@ func TestInteropNamesInAFitStayText(t *testing.T) {
 		Mentions(t, p.Text(place), markup)
 	}
 	Equal(t, "elements made of a name", p.Count("#intruder"), 0)
+	Equal(t, "the devices of the stages", p.Text("#time .legend"), "xla")
 	Equal(t, "a formula in a CSV", savedRows(t, p, "#rmsf .csv")[1][0], "'"+formula+" A 1")
 	Equal(t, "a negative number in a CSV", savedRows(t, p, "#torsions .csv")[1][1], "-175")
 	Equal(t, "lines of two ensembles in two chains", p.Count(`#rmsf [aria-label="line"] path`), 4)

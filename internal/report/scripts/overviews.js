@@ -145,6 +145,9 @@ export function lossChart({ name, step, curve }) {
   };
 }
 
+/** @type {Record<string, string>} */
+const deviceColours = { cpu: colours.blue, cuda: colours.green, xla: colours.pink };
+
 /**
  * @param {Stage[]} stages
  * @returns {Chart}
@@ -156,7 +159,7 @@ export function timeChart(stages) {
     title: "Time by stage",
     x: "time (s)",
     y: "stage",
-    legend: { cpu: colours.blue, ...(stages.some((s) => s.device === "cuda") && { cuda: colours.green }) },
+    legend: Object.fromEntries(stages.map(({ device }) => [device, deviceColours[device] ?? colours.grey])),
     rows,
     plot: () => ({
       height: 54 + 22 * rows.length,
