@@ -44,7 +44,7 @@ func (a *Activities) RunStage(ctx context.Context, request StageRequest) error {
 	}
 	kind, message := a.classify(ctx, err), err.Error()
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) && at.stage != nil {
-		kind, message = "", fmt.Sprintf("it ran past its timeout of %v; raise timeout", at.stage.Timeout)
+		kind, message = "", TimedOut(at.stage.Timeout)
 	}
 	switch {
 	case at.stage == nil || kind == Busy && at.start.IsZero():
@@ -59,6 +59,11 @@ func (a *Activities) RunStage(ctx context.Context, request StageRequest) error {
 	at.saveLog(ctx)
 	// Temporal cannot send invalid UTF-8, and the stage would seem to have lost its worker.
 	return temporal.NewApplicationError(strings.ToValidUTF8(message[:min(len(message), 4000)], "?"), kind)
+}
+
+// TimedOut returns the message for a try that took too long, which the worker or the workflow may notice first.
+func TimedOut(limit time.Duration) string {
+	return fmt.Sprintf("it ran past its timeout of %v; raise timeout", limit)
 }
 
 func (a *Activities) classify(ctx context.Context, err error) string {

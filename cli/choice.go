@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -53,5 +52,5 @@ func (c *choice) give(cmd *cobra.Command, s *spec.Spec) (err error) {
 }
 
 func (a *app) scanOf(c choice, runs []string) md.Scan {
-	return md.Scan{Runs: runs, Span: c.Span, Warn: func(message string) { fmt.Fprintln(a.stderr, "warning:", printable(message)) }}
+	return md.Scan{Runs: runs, Span: c.Span, Warn: a.warn}
 }

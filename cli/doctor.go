@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -65,7 +64,7 @@ func checkBuild() (string, error) {
 
 func checkDevice(choice string) (string, error) {
 	name, err := device.Resolve(choice)
-	if _, cause := device.Backend(device.CUDA); choice == device.Auto && cause != nil {
+	if choice == device.Auto && name == device.CPU {
 		name += " (a GPU needs NVIDIA's driver and cuBLAS; --device cuda says what is missing)"
 	}
 	return name, err
@@ -86,7 +85,7 @@ func (a *app) checkServer(ctx context.Context) (string, error) {
 	}
 	defer closer()
 	if cluster == nil {
-		return "the embedded server starts in " + filepath.Join(a.home, "server"), errors.Join(os.MkdirAll(a.home, 0o777), workers.CheckEmbedded(ctx, a.home))
+		return "the embedded server starts in " + workers.ServerFolder(a.home), errors.Join(os.MkdirAll(a.home, 0o777), workers.CheckEmbedded(ctx, a.home))
 	}
 	detail := "Temporal answers at " + cluster.Address
 	for _, queue := range []string{plan.CPUQueue, plan.GPUQueue} {

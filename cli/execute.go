@@ -4,12 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/exec"
 	"slices"
 	"strings"
-	"syscall"
-	"time"
 
 	"github.com/ldfpg/ldfpg/activities"
 	"github.com/ldfpg/ldfpg/internal/plan"
@@ -123,110 +119,6 @@ func (e *execution) compute(ctx context.Context, before *plan.Results) error {
 	}
 	config := activities.Config{Store: e.store, Steps: e.steps, Device: e.device, Observe: display.observe}
 	return workers.Local{Run: e.record}.Execute(ctx, e.plan, config, func() { display.line("Another ldfpg owns this run; waiting for it.") })
-}
-
-// follow shows a cluster's run from what its workers write to the store.
-func (e *execution) follow(ctx context.Context, display *progress) error {
-	e.store.Endure(workers.Outage)
-	ended := make(chan error, 1)
-	go func() { ended <- e.cluster.Await(ctx, e.record.ID) }()
-	scan, shown := e.plan.In(e.store), map[string]string{}
-	for wait := time.Second; ; {
-		select {
-		case err := <-ended:
-			return err
-		case <-time.After(wait):
-		}
-		start := time.Now()
-		status, err := scan.Status(ctx, e.record.ID, true)
-		if err != nil {
-			continue // the run does not depend on being watched
-		}
-		wait = min(max(time.Second, 20*time.Since(start)), 30*time.Second)
-		e.showChanges(display, status, shown)
-		for _, queue := range unserved(ctx, e.cluster, status) {
-			if shown[queue] == "" {
-				shown[queue] = store.Pending
-				display.line(unservedText(queue))
-			}
-		}
-	}
-}
-
-func (e *execution) showChanges(display *progress, status plan.Status, shown map[string]string) {
-	kinds := map[string]activities.EventKind{
-		store.Running: activities.Started, store.Done: activities.Finished, store.Failed: activities.Failed, store.Pending: activities.Stopped,
-	}
-	for _, stage := range status.Stages() {
-		if shown[stage.Key] != stage.State && !e.cached[stage.Key] {
-			shown[stage.Key] = stage.State
-			display.observe(activities.Event{Kind: kinds[stage.State], Key: stage.Key, Name: stage.Stage.Name, Message: stage.Error})
-		}
-	}
-	for _, p := range status.Running {
-		display.observe(activities.Event{Kind: activities.Advanced, Key: p.Key, Name: p.Name, Done: p.Done, Total: p.Total, Loss: p.Loss})
-	}
-}
-
-// unserved returns the queues on which a stage waits for a worker that is not there.
-func unserved(ctx context.Context, cluster *workers.Cluster, status plan.Status) []string {
-	return slices.DeleteFunc(status.WaitingQueues(), func(queue string) bool {
-		served, err := cluster.Served(ctx, queue)
-		return served || err != nil
-	})
-}
-
-func unservedText(queue string) string {
-	return fmt.Sprintf("No worker is free on the queue %s. If none serves it, start one: ldfpg worker --queue %[1]s", queue)
-}
-
-// startDetached gives a local run an owner in the background: this program, resuming it.
-func (e *execution) startDetached(ctx context.Context) (err error) {
-	local := workers.Local{Run: e.record}
-	if e.cluster != nil {
-		err = e.cluster.Submit(ctx, e.store, e.record, e.plan, e.silence)
-	} else if alive, _ := local.Alive(); !alive {
-		err = e.spawn(ctx, local)
-	}
-	if err != nil {
-		return err
-	}
-	fmt.Fprintf(e.stderr, "Started. 'ldfpg status %s' shows how far it is.\n", e.record.ID)
-	return e.print(map[string]string{"id": e.record.ID, "state": store.Running}, func(out *table) { out.row(e.record.ID) })
-}
-
-func (e *execution) spawn(ctx context.Context, local workers.Local) error {
-	program, err := os.Executable()
-	if err := errors.Join(err, local.Prepare()); err != nil {
-		return err
-	}
-	if err := workers.Record(ctx, e.store, e.record, e.plan, (*plan.Template).Foreign); err != nil {
-		return err
-	}
-	log, err := os.Create(local.Path(".log"))
-	if err != nil {
-		return err
-	}
-	defer log.Close()
-	owner := exec.Command(program, "resume", e.record.ID, "--home", e.home, "--store", e.store.Location, "--device", e.device,
-		"--s3-endpoint", e.bucket.Endpoint, fmt.Sprint("--instance-role=", e.bucket.InstanceRole), fmt.Sprint("--cache-gib=", e.cacheGiB))
-	owner.Stdout, owner.Stderr, owner.SysProcAttr = log, log, &syscall.SysProcAttr{Setsid: true}
-	if err := owner.Start(); err != nil {
-		return err
-	}
-	ended := make(chan error, 1)
-	go func() { ended <- owner.Wait() }()
-	for alive := false; !alive; alive, _ = local.Alive() {
-		select {
-		case err := <-ended:
-			if err != nil {
-				err = fmt.Errorf("the run ended at once (%w); see %s", err, log.Name())
-			}
-			return err
-		case <-time.After(10 * time.Millisecond):
-		}
-	}
-	return nil
 }
 
 // failureError is bad input only if that is what every trial failed of.

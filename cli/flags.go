@@ -33,7 +33,7 @@ func (a *app) resolveDevice(choice string) (string, error) {
 	return name, nil
 }
 
-func (a *app) warn(message string) { fmt.Fprintln(a.stderr, "warning:", message) }
+func (a *app) warn(message string) { fmt.Fprintln(a.stderr, "warning:", printable(message)) }
 
 func require(cmd *cobra.Command, flags ...string) {
 	for _, name := range flags {

@@ -89,7 +89,7 @@ func (a *app) planCommand() *cobra.Command {
 
 func newPlanResult(p *plan.Plan, results *plan.Results) *planResult {
 	r, position := &planResult{Name: p.Name, Later: results.Later}, map[string]int{}
-	for _, t := range slices.SortedFunc(slices.Values(results.Trials), func(a, b *plan.Outcome) int { return a.Number - b.Number }) {
+	for _, t := range results.ByNumber() {
 		r.Trials = append(r.Trials, plannedTrial{t.Round, t.Params})
 	}
 	for i, t := range p.Steps {

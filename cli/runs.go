@@ -59,28 +59,23 @@ func (w *watched) status(ctx context.Context) (plan.Status, error) {
 }
 
 func (a *app) runsCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	cmd := a.withStore(&cobra.Command{
 		Use: "runs", Short: "List the store's runs, the latest first", Example: "  ldfpg runs", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			s, err := a.openStore()
-			if err != nil {
-				return err
+	}, func(ctx context.Context, s *store.Store, _ []string) error {
+		runs, err := s.Runs(ctx)
+		if err != nil {
+			return err
+		}
+		for i := range runs {
+			runs[i].State = workers.State(ctx, runs[i], nil)
+		}
+		return a.print(append([]store.Run{}, runs...), func(out *table) {
+			out.row("run", "state", "submitted", "from", "name")
+			for _, r := range runs {
+				out.row(r.ID, r.State, r.Submitted.Local().Format(time.DateTime), r.Machine, r.Name)
 			}
-			runs, err := s.Runs(cmd.Context())
-			if err != nil {
-				return err
-			}
-			for i := range runs {
-				runs[i].State = workers.State(cmd.Context(), runs[i], nil)
-			}
-			return a.print(append([]store.Run{}, runs...), func(out *table) {
-				out.row("run", "state", "submitted", "from", "name")
-				for _, r := range runs {
-					out.row(r.ID, r.State, r.Submitted.Local().Format(time.DateTime), r.Machine, r.Name)
-				}
-			})
-		},
-	}
+		})
+	})
 	a.addStoreFlags(cmd)
 	return cmd
 }
@@ -114,7 +109,7 @@ func (a *app) statusCommand() *cobra.Command {
 		if w.State == store.Running && w.cluster != nil {
 			r.Unserved = unserved(ctx, w.cluster, status)
 		} else if w.State == store.Running && w.Cluster == "" {
-			r.Unserved = slices.DeleteFunc(status.WaitingQueues(), func(queue string) bool { return !(&plan.Template{Queue: queue}).Foreign() })
+			r.Unserved = slices.DeleteFunc(status.WaitingQueues(), func(queue string) bool { return !plan.ForeignQueue(queue) })
 		}
 		return a.print(r, r.text)
 	})

@@ -17,8 +17,6 @@ import (
 
 var short = []string{"--set", "*.train_steps=60", "--samples", "100", "--device", Device()}
 
-func with(base []string, more ...string) []string { return slices.Concat(base, more) }
-
 func TestDemo(t *testing.T) {
 	d := newDesk(t)
 	demo := with([]string{"demo", "--out", "out"}, short...)

@@ -253,3 +253,29 @@ func judge(t testing.TB, files []string, out string) (figures map[string]float64
 	OK(t, json.Unmarshal(Python(t, args...), &figures))
 	return figures
 }
+
+func with(base []string, more ...string) []string { return slices.Concat(base, more) }
+
+type status struct {
+	ID, State      string
+	Trials, Stages map[string]int
+	Running        []struct{ Name string }
+	Unserved       []string `json:"unserved_queues"`
+}
+
+func (d *desk) status(run string) (s status) {
+	d.Helper()
+	d.run(0, "status", run, "--json").decode(&s)
+	return s
+}
+
+// until is process.until for something that no one process brings about.
+func (d *desk) until(what string, happened func() bool) {
+	d.Helper()
+	(&process{desk: d}).until(what, happened)
+}
+
+func exampleFrames(t testing.TB) []string {
+	topology, trajectory := Example(t)
+	return sets("frames.topology="+topology, "frames.trajectories="+trajectory)
+}

@@ -62,11 +62,6 @@ func BenchmarkGrid(b *testing.B) {
 	}
 }
 
-func exampleFrames(t testing.TB) []string {
-	topology, trajectory := Example(t)
-	return sets("frames.topology="+topology, "frames.trajectories="+trajectory)
-}
-
 // BenchmarkPaperScans runs each of the paper's scans to its ranking, with very short trainings.
 func BenchmarkPaperScans(b *testing.B) {
 	for name, size := range scans {

@@ -11,19 +11,6 @@ import (
 	. "github.com/ldfpg/ldfpg/internal/testkit"
 )
 
-type status struct {
-	ID, State      string
-	Trials, Stages map[string]int
-	Running        []struct{ Name string }
-	Unserved       []string `json:"unserved_queues"`
-}
-
-func (d *desk) status(run string) (s status) {
-	d.Helper()
-	d.run(0, "status", run, "--json").decode(&s)
-	return s
-}
-
 func TestFailedTrialsShowAtOnceAndOnlyTheyAreTriedAgain(t *testing.T) {
 	d := newDesk(t)
 	d.write("scan.yaml", `steps:

@@ -142,12 +142,6 @@ sweep: {grid: {encoder.latent: [4, 8], decoder.width: [16, 32], diffusion.width:
 	Equal(t, "a credential was written down", strings.Contains(everything, SecretKey) || strings.Contains(everything, AccessKey), false)
 }
 
-// until is process.until for something that no one process brings about.
-func (d *desk) until(what string, happened func() bool) {
-	d.Helper()
-	(&process{desk: d}).until(what, happened)
-}
-
 func TestInteropTwoPeopleComputeAStageOnceAndCancelApart(t *testing.T) {
 	lab := newTeam(t)
 	ana, ben, machine := lab.member(), lab.member(), lab.member()

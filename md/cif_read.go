@@ -34,13 +34,12 @@ var cifCell = []string{"_cell.length_a", "_cell.length_b", "_cell.length_c", "_c
 // cifDecoder reads the table of atoms, one model at a time.
 type cifDecoder struct {
 	cifTokens
+	models
 	cell    [6]float64
 	columns [cifFields][]int
 	row     []string // read, and not yet used
 	ended   bool     // no token of the table is left
 	width   int
-	model   Topology
-	atoms   int // in the first model
 }
 
 func newCIFDecoder(in *source) (decoder, error) { return openCIF(in) }
@@ -109,18 +108,14 @@ func (d *cifDecoder) field(field int) string {
 }
 
 func (d *cifDecoder) next(f *Frame) error {
-	d.model, f.XYZ, f.Cell = Topology{d.model.Atoms[:0], d.model.Residues[:0]}, f.XYZ[:0], cellOf(d.cell)
+	d.begin(f)
+	f.Cell = cellOf(d.cell)
 	for model := ""; ; d.row = d.row[:0] {
 		switch err := d.readRow(); {
 		case err != nil:
 			return err
-		case len(d.row) == 0 && len(f.XYZ) == 0:
-			return io.EOF
-		case len(d.row) == 0 && len(d.model.Atoms) < d.atoms:
-			return io.ErrUnexpectedEOF
 		case len(d.row) == 0 || len(f.XYZ) > 0 && d.field(cifModel) != model:
-			d.atoms = len(d.model.Atoms)
-			return nil
+			return d.end(len(d.row) == 0)
 		}
 		model = d.field(cifModel)
 		if err := d.readAtom(f); err != nil {

@@ -47,6 +47,3 @@ func namesFor(atom, residue string) []string {
 	}
 	return []string{atom}
 }
-
-// NamesAtoms reports whether a file's format lists the atoms, so that it can be its own topology.
-func NamesAtoms(path string) bool { return formats[extension(path)].topology != nil }

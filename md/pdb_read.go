@@ -9,9 +9,8 @@ import (
 // pdbDecoder reads one model at a time.
 type pdbDecoder struct {
 	*lines
-	model Topology
-	cell  Cell // a CRYST1 record holds until the next
-	atoms int  // in the first model
+	models
+	cell Cell // a CRYST1 record holds until the next
 }
 
 func newPDBDecoder(in *source) (decoder, error) { return &pdbDecoder{lines: newLines(in)}, nil }
@@ -22,21 +21,14 @@ func readPDBTopology(in *source) (*Topology, error) {
 }
 
 func (d *pdbDecoder) next(f *Frame) error {
-	d.model, f.XYZ = Topology{d.model.Atoms[:0], d.model.Residues[:0]}, f.XYZ[:0]
+	d.begin(f)
 	for {
 		err := d.advance()
 		record := d.columns(1, 6)
 		switch {
-		case errors.Is(err, io.EOF) && len(f.XYZ) == 0:
-			return io.EOF
-		case errors.Is(err, io.EOF) && len(d.model.Atoms) < d.atoms:
-			return io.ErrUnexpectedEOF
 		case errors.Is(err, io.EOF), err == nil && len(f.XYZ) > 0 && (record == "END" || record == "ENDMDL" || record == "MODEL"):
-			if d.atoms == 0 {
-				d.atoms = len(d.model.Atoms)
-			}
 			f.Cell = d.cell
-			return nil
+			return d.end(err != nil)
 		case err != nil:
 		case strings.HasPrefix(record, "ATOM"), record == "HETATM":
 			if err = d.readAtom(f); d.atoms > 0 && len(d.text) < 54 {

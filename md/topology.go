@@ -62,10 +62,8 @@ func (t *Topology) Find(residue int, names ...string) int {
 func (t *Topology) Named(names ...string) []int {
 	var found []int
 	for i, atom := range t.Atoms {
-		for _, name := range names {
-			if atom.Name == name {
-				found = append(found, i)
-			}
+		if slices.Contains(names, atom.Name) {
+			found = append(found, i)
 		}
 	}
 	return found

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"fmt"
 	"path/filepath"
-	"strings"
 
 	"github.com/google/renameio/v2"
 )
@@ -20,12 +19,11 @@ type Writer struct {
 
 // Create starts a file of that many structures of the protein. Close it when done.
 func Create(path string, p *Protein, frames int) (*Writer, error) {
-	packed := strings.EqualFold(filepath.Ext(path), ".gz")
 	f, err := formatFor(path, "written", func(f format) bool { return f.encoder != nil })
 	if err != nil {
 		return nil, err
 	}
-	if packed {
+	if gzipped(path) {
 		return nil, fault(path, "cannot be written packed; drop .gz from its name")
 	}
 	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o666))

@@ -18,7 +18,6 @@ import (
 	"github.com/ldfpg/ldfpg/internal/plan"
 	"github.com/ldfpg/ldfpg/internal/store"
 	"github.com/ldfpg/ldfpg/step"
-	"github.com/ldfpg/ldfpg/workers/embedded"
 	"github.com/ldfpg/ldfpg/workflows"
 )
 
@@ -36,7 +35,7 @@ func (l Local) Path(suffix string) string { return filepath.Join(l.Home, "runs",
 // Prepare makes the folder for those files.
 func (l Local) Prepare() error {
 	if err := errors.Join(os.MkdirAll(l.Home, 0o777), os.MkdirAll(filepath.Dir(l.Path("")), 0o700)); err != nil {
-		return step.BadInput("the home %s cannot be written; set LDFPG_HOME to a folder that can", l.Home)
+		return unwritable(l.Home)
 	}
 	return nil
 }
@@ -73,7 +72,7 @@ func (l Local) Execute(ctx context.Context, p *plan.Plan, config activities.Conf
 	defer func() { err = errors.Join(err, release()) }()
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	connection, err := embedded.Connect(ctx, filepath.Join(l.Home, "server"), quiet, abort)
+	connection, err := connect(ctx, l.Home, abort)
 	if err != nil {
 		return err
 	}
@@ -93,15 +92,6 @@ func (l Local) Execute(ctx context.Context, p *plan.Plan, config activities.Conf
 		_ = config.Store.EndRun(parting, l.ID, state) // a free lock says as much
 	}
 	return err
-}
-
-// CheckEmbedded hosts or joins a home's server, and leaves it again.
-func CheckEmbedded(ctx context.Context, home string) error {
-	connection, err := embedded.Connect(ctx, filepath.Join(home, "server"), quiet, func(error) {})
-	if err != nil {
-		return err
-	}
-	return connection.Close()
 }
 
 // own takes the run's lock, which the system frees when its holder dies, and clears what a dead owner left.

@@ -3,7 +3,6 @@ package workers
 import (
 	"context"
 	"errors"
-	"path/filepath"
 	"sync/atomic"
 
 	"go.temporal.io/api/workflowservice/v1"
@@ -42,7 +41,7 @@ func Observe(ctx context.Context, s Settings, home string, lost func(error)) (o 
 		c, o.Namespace = o.Cluster.Client, o.Cluster.Namespace
 		o.leave = func() error { c.Close(); return nil }
 	} else {
-		connection, err := embedded.Connect(ctx, filepath.Join(home, "server"), quiet, lost, note)
+		connection, err := connect(ctx, home, lost, note)
 		if err != nil {
 			return o, err
 		}

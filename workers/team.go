@@ -14,14 +14,12 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"go.temporal.io/sdk/client"
 
 	"github.com/ldfpg/ldfpg/activities"
 	"github.com/ldfpg/ldfpg/internal/plan"
 	"github.com/ldfpg/ldfpg/step"
-	"github.com/ldfpg/ldfpg/workers/embedded"
 )
 
 // Team is a worker that serves anyone's runs.
@@ -40,7 +38,7 @@ func (t *Team) Serve(ctx context.Context, cluster *Cluster) (err error) {
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	if cluster == nil {
-		connection, err := embedded.Connect(ctx, filepath.Join(t.Home, "server"), quiet, abort)
+		connection, err := connect(ctx, t.Home, abort)
 		if err != nil {
 			return err
 		}
@@ -83,7 +81,7 @@ func (t *Team) Serve(ctx context.Context, cluster *Cluster) (err error) {
 func (t *Team) claimWorkFolder() (release func() error, err error) {
 	all := filepath.Join(t.Home, "workers")
 	if err := os.MkdirAll(all, 0o700); err != nil {
-		return nil, step.BadInput("the home %s cannot be written; set LDFPG_HOME to a folder that can", t.Home)
+		return nil, unwritable(t.Home)
 	}
 	guard := flock.New(all, flock.SetFlag(os.O_RDONLY))
 	if err := guard.Lock(); err != nil {
@@ -134,62 +132,4 @@ func (t *Team) listen(c client.Client, registry *prometheus.Registry) (address s
 		server.Close()
 		serving.Wait()
 	}, nil
-}
-
-// watch turns a worker's events into its log and its metrics.
-type watch struct {
-	log      *slog.Logger
-	registry *prometheus.Registry
-	events   *prometheus.CounterVec
-	steps    prometheus.Counter
-	running  sync.Map
-}
-
-func newWatch(log *slog.Logger, slots int) *watch {
-	w := &watch{
-		log: log, registry: prometheus.NewRegistry(),
-		events: prometheus.NewCounterVec(prometheus.CounterOpts{Name: "ldfpg_stage_events_total", Help: "Stages that started, resumed, finished, failed or stopped."}, []string{"event"}),
-		steps:  prometheus.NewCounter(prometheus.CounterOpts{Name: "ldfpg_training_steps_total", Help: "Training steps taken."}),
-	}
-	for _, kind := range []activities.EventKind{activities.Started, activities.Resumed, activities.Finished, activities.Failed, activities.Stopped} {
-		w.events.WithLabelValues(string(kind))
-	}
-	gauge := func(name, help string, value func() float64) prometheus.Collector {
-		return prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, value)
-	}
-	w.registry.MustRegister(w.events, w.steps, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
-		gauge("ldfpg_slots", "Stages that the worker can run at once.", func() float64 { return float64(slots) }),
-		gauge("ldfpg_stages_running", "Stages under way.", func() (n float64) {
-			for range w.running.Range {
-				n++
-			}
-			return n
-		}))
-	return w
-}
-
-func (w *watch) observe(e activities.Event) {
-	switch e.Kind {
-	case activities.Advanced:
-		if e.Loss != nil {
-			w.steps.Inc()
-		}
-		return
-	case activities.Started:
-		w.running.Store(e.Run+e.Key, true)
-	case activities.Finished, activities.Failed, activities.Stopped:
-		w.running.Delete(e.Run + e.Key)
-	}
-	w.events.WithLabelValues(string(e.Kind)).Inc()
-	level, details := slog.LevelInfo, []any{"run", e.Run, "stage", e.Name, "key", e.Key}
-	if e.Kind == activities.Failed || e.Kind == activities.Warned {
-		level = slog.LevelWarn
-	}
-	if e.Kind == activities.Resumed {
-		details = append(details, "step", e.Done)
-	}
-	if e.Message != "" {
-		details = append(details, "cause", e.Message)
-	}
-	w.log.Log(context.Background(), level, "stage "+string(e.Kind), details...)
 }

@@ -25,7 +25,7 @@ const (
 // compute counts a stage's tries itself, as Temporal's retry policy would let lost workers use them up.
 func (r *run) compute(ctx workflow.Context, task activities.Task) *store.Failure {
 	queue := task.Queue
-	if r.Own != "" && (queue == plan.CPUQueue || queue == plan.GPUQueue) {
+	if r.Own != "" && !plan.ForeignQueue(queue) {
 		queue = r.Own
 	}
 	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
@@ -66,7 +66,7 @@ func classify(err error, task activities.Task) (kind, message string) {
 		if timeout.TimeoutType() == enums.TIMEOUT_TYPE_HEARTBEAT {
 			return activities.Interrupted, "its worker kept being lost; check the worker's memory"
 		}
-		return "", "it ran past its timeout of " + task.Timeout.String() + "; raise timeout"
+		return "", activities.TimedOut(task.Timeout)
 	}
 	if failure, ok := errors.AsType[*temporal.ApplicationError](err); ok {
 		switch kind := failure.Type(); kind {

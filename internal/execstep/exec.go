@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"iter"
 	"maps"
 	"os"
 	"os/exec"
@@ -54,7 +55,7 @@ func (params) CheckInputs(inputs map[string]*step.Planned) error {
 	return distinctVariables("inputs", maps.Keys(inputs))
 }
 
-func distinctVariables(what string, names func(func(string) bool)) error {
+func distinctVariables(what string, names iter.Seq[string]) error {
 	seen := map[string]string{}
 	for _, name := range slices.Sorted(names) {
 		if other, taken := seen[variable(name)]; taken {

@@ -36,7 +36,7 @@ type builder struct {
 // It returns all the faults that it finds at once.
 func Build(ctx context.Context, s *spec.Spec, setting Setting) (*Plan, error) {
 	b := &builder{
-		Setting: setting, spec: s, plan: &Plan{Format: store.FormatVersion, Name: s.Name, Swept: len(s.Sweep) > 0}, files: newFiles(ctx),
+		Setting: setting, spec: s, plan: &Plan{Format: store.FormatVersion, Name: s.Name, Swept: len(s.Sweep) > 0}, files: &files{ctx: ctx},
 		defs: map[string]*step.Step{}, pinned: map[string][]*store.Manifest{}, set: map[string][]string{}, last: map[string]spec.Node{},
 	}
 	errs := []error{s.Faults}
@@ -79,7 +79,7 @@ func (b *builder) define(ctx context.Context, st *spec.Step) error {
 		b.defs[label] = b.Steps[m.Step]
 		return nil
 	}
-	if b.defs[label] = b.Steps[st.Uses.Text()]; b.defs[label] == nil && !(&Template{Queue: st.Queue}).Foreign() {
+	if b.defs[label] = b.Steps[st.Uses.Text()]; b.defs[label] == nil && !ForeignQueue(st.Queue) {
 		return st.Uses.Errorf("this program has no step %q; %s", st.Uses.Text(), spec.Suggest(st.Uses.Text(), b.Steps.Names()))
 	}
 	return nil

@@ -24,8 +24,6 @@ type files struct {
 	digests sync.Map
 }
 
-func newFiles(ctx context.Context) *files { return &files{ctx: ctx} }
-
 // find resolves a parameter that holds a file name, or a list of names and patterns.
 func (f *files) find(value any) (any, error) {
 	if name, one := value.(spec.Node); one {

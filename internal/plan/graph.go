@@ -109,6 +109,7 @@ func (g *Graph) make(ticket Ticket) *Stage {
 	maps.DeleteFunc(keyed, func(name string, value any) bool {
 		return slices.Contains(t.Unkeyed, name) || slices.Contains([]string{"null", "{}", "[]"}, string(text(value)))
 	})
+	// The copy is never nil: a step without parameters has one key, before its plan is stored and after.
 	s.Key = store.Digest(text([]any{t.Step, t.Version, maps.Collect(maps.All(keyed)), inputs}))
 	return s
 }

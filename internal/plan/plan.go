@@ -22,6 +22,9 @@ const (
 	GPUQueue = "gpu"
 )
 
+// ForeignQueue reports whether a queue is one that only someone else's worker serves.
+func ForeignQueue(queue string) bool { return queue != "" && queue != CPUQueue && queue != GPUQueue }
+
 // Plan is a checked spec, with every default filled in and every file's digest. Its trials and their keys
 // follow from it alone, so any worker can drive it, whatever steps that worker has.
 type Plan struct {
@@ -55,7 +58,7 @@ type Template struct {
 }
 
 // Foreign reports whether the step goes to a queue that someone else's worker serves.
-func (t *Template) Foreign() bool { return t.Queue != "" && t.Queue != CPUQueue && t.Queue != GPUQueue }
+func (t *Template) Foreign() bool { return ForeignQueue(t.Queue) }
 
 // Patch gives one swept parameter one value.
 type Patch struct {

@@ -81,13 +81,3 @@ func tidy(values map[string]any, def *step.Step) {
 		return value == 0 && other != nil && other != 0
 	})
 }
-
-// Stage returns the trial's stage with a label, at its first seed, or nil.
-func (o *Outcome) Stage(label string) *StageOutcome {
-	for i := range o.Stages {
-		if o.Stages[i].Label == label {
-			return &o.Stages[i]
-		}
-	}
-	return nil
-}

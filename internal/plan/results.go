@@ -147,10 +147,15 @@ func (r *Results) Count(state string) (n int) {
 	return n
 }
 
+// ByNumber returns the trials in the order that they were planned.
+func (r *Results) ByNumber() []*Outcome {
+	return slices.SortedFunc(slices.Values(r.Trials), func(a, b *Outcome) int { return a.Number - b.Number })
+}
+
 // Stages returns each distinct stage of the trials once, in the order of the trials' numbers.
 func (r *Results) Stages() (all []StageOutcome) {
 	seen := map[string]bool{}
-	for _, o := range slices.SortedFunc(slices.Values(r.Trials), func(a, b *Outcome) int { return a.Number - b.Number }) {
+	for _, o := range r.ByNumber() {
 		for _, stage := range o.Stages {
 			if !seen[stage.Key] {
 				seen[stage.Key], all = true, append(all, stage)
@@ -166,4 +171,14 @@ func (r *Results) Ending() string {
 		return store.Failed
 	}
 	return store.Done
+}
+
+// Stage returns the trial's stage with a label, at its first seed, or nil.
+func (o *Outcome) Stage(label string) *StageOutcome {
+	for i := range o.Stages {
+		if o.Stages[i].Label == label {
+			return &o.Stages[i]
+		}
+	}
+	return nil
 }

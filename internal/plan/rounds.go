@@ -15,16 +15,9 @@ import (
 // usualObjective ranks a sweep whose spec has a step of that label and does not say otherwise.
 const usualObjective = "score.held_out.jsd_sc_each"
 
-func (b *builder) allLabels() (labels []string) {
-	for _, t := range b.plan.Steps {
-		labels = append(labels, t.Label)
-	}
-	return labels
-}
-
 func (b *builder) addRounds() error {
 	if !b.plan.Swept {
-		b.plan.Rounds = []*Round{{Labels: b.allLabels()}}
+		b.plan.Rounds = []*Round{{Labels: b.plan.Labels()}}
 	}
 	var errs []error
 	total, bases := 0.0, 1.0
@@ -121,7 +114,7 @@ func (b *builder) numericRange(w spec.Dimension, low, high Patch) (d sweep.Dimen
 func (b *builder) addObjective(r *Round, written *spec.Round, last bool) error {
 	w := written.Objective
 	metric := w.Metric.Text()
-	if r.Labels = b.allLabels(); written.Until.Given() {
+	if r.Labels = b.plan.Labels(); written.Until.Given() {
 		if r.Labels = b.plan.Lineage(written.Until.Text()); len(r.Labels) == 0 {
 			return b.checkLabel(written.Until, written.Until.Text())
 		}

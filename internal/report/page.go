@@ -13,8 +13,8 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/text/language"
-	"golang.org/x/text/message"
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/ldfpg/ldfpg/internal/version"
 	"github.com/ldfpg/ldfpg/internal/web"
@@ -30,12 +30,8 @@ var templates = sync.OnceValue(func() *template.Template {
 })
 
 // count returns a number with its noun, as in "1 run" and "2,000 frames".
-func count(n any, noun string) string {
-	text := message.NewPrinter(language.English).Sprintf("%v %s", n, noun)
-	if fmt.Sprint(n) != "1" {
-		text += "s"
-	}
-	return text
+func count(n int, noun string) string {
+	return humanize.Comma(int64(n)) + " " + english.PluralWord(n, noun, "")
 }
 
 func capital(text string) string { return strings.ToUpper(text[:1]) + text[1:] }

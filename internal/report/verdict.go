@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/ldfpg/ldfpg/internal/metrics"
 )
 
@@ -108,12 +110,7 @@ func topics(all []Finding, grade Grade) (names []string) {
 	return names
 }
 
-func list(items []string) string {
-	if last := len(items) - 1; last > 0 {
-		return strings.Join(items[:last], ", ") + " and " + items[last]
-	}
-	return strings.Join(items, "")
-}
+func list(items []string) string { return english.WordSeries(items, "and") }
 
 // Statement names the topics that have one grade.
 type Statement struct {

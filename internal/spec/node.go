@@ -3,6 +3,7 @@ package spec
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -149,17 +150,8 @@ func (n Node) fields(what string, readers map[string]func(value Node) error) err
 		if strings.HasPrefix(key.Text(), "x-") { // a place to define anchors
 			return nil
 		}
-		return key.Errorf("%s has no key %q; %s", what, key.Text(), Suggest(key.Text(), keys(readers)))
+		return key.Errorf("%s has no key %q; %s", what, key.Text(), Suggest(key.Text(), slices.Sorted(maps.Keys(readers))))
 	})
-}
-
-func keys[T any](m map[string]T) []string {
-	names := make([]string, 0, len(m))
-	for name := range m {
-		names = append(names, name)
-	}
-	slices.Sort(names)
-	return names
 }
 
 // Suggest returns the remedy for an unknown name: the known one that is nearly the same, or all of them.

@@ -12,8 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"gopkg.in/yaml.v3"
-
 	"github.com/ldfpg/ldfpg/step"
 )
 
@@ -57,21 +55,6 @@ type Link struct{ Input, Step Node }
 type Setting struct {
 	Path  []Node
 	Value Node
-}
-
-// Override is a setting for the step with a label or, if that is "*", for every step that has the parameter.
-type Override struct {
-	Step Node
-	Setting
-}
-
-// Target returns what the override sets, as STEP.PARAM.
-func (o Override) Target() string {
-	target := o.Step.Text()
-	for _, part := range o.Path {
-		target += "." + part.Text()
-	}
-	return target
 }
 
 // Output copies one file of an artifact.
@@ -254,46 +237,3 @@ func (s *Spec) mergeOutput(name, from Node) error {
 
 // ResolvedFile is the output that holds the spec with every parameter written out.
 const ResolvedFile = "pipeline.yaml"
-
-// Set adds an override written as STEP.PARAM=VALUE, with the value in YAML. Paths in it are relative to the working folder.
-func (s *Spec) Set(text string) error {
-	from := &source{name: "--set " + text, dir: "."}
-	target, value, found := strings.Cut(text, "=")
-	if !found {
-		return step.BadInput("%s: write it as STEP.PARAM=VALUE, such as encoder.train_steps=1000", from.name)
-	}
-	root, err := parse([]byte(value), from)
-	if err != nil { // a pattern such as *.xtc is not YAML
-		root = Node{&yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: value}, from}
-	}
-	o, err := newOverride(Node{&yaml.Node{Kind: yaml.ScalarNode, Value: target}, from}, root)
-	if err == nil {
-		s.Overrides = append(s.Overrides, o)
-	}
-	return err
-}
-
-// Give adds an override that a command makes from its own arguments, which origin names.
-func (s *Spec) Give(origin, target string, value any) error {
-	from, y := &source{name: origin, dir: "."}, &yaml.Node{}
-	if err := y.Encode(value); err != nil {
-		return err
-	}
-	o, err := newOverride(Node{&yaml.Node{Kind: yaml.ScalarNode, Value: target}, from}, Node{y, from})
-	s.Overrides = append(s.Overrides, o)
-	return err
-}
-
-// newOverride splits a target written as STEP.PARAM.
-func newOverride(target, value Node) (Override, error) {
-	var parts []Node
-	for part := range strings.SplitSeq(strings.TrimSpace(target.Text()), ".") {
-		y := *target.yaml
-		y.Value = part
-		parts = append(parts, Node{&y, target.from})
-	}
-	if len(parts) < 2 {
-		return Override{}, target.Errorf("%s does not name a parameter; write STEP.PARAM, such as encoder.latent", target.describe())
-	}
-	return Override{Step: parts[0], Setting: Setting{parts[1:], value}}, nil
-}

@@ -65,14 +65,6 @@ func (s *Store) save(ctx context.Context, folder string, c Checkpoint) error {
 	return s.prune(ctx, folder, 2)
 }
 
-func (s *Store) prune(ctx context.Context, folder string, keep int) error {
-	objects, err := s.List(ctx, folder)
-	for i := 0; i < len(objects)-keep && err == nil; i++ {
-		err = s.Delete(ctx, objects[i].Key)
-	}
-	return err
-}
-
 // load deletes damaged checkpoints on its way, as they would crowd out the good ones that follow.
 func (s *Store) load(ctx context.Context, folder string) (Checkpoint, error) {
 	objects, err := s.List(ctx, folder)

@@ -75,7 +75,7 @@ func (f Folder) write(key string, content io.Reader, size int64, publish func(fr
 // volatile objects speak of live processes, and need not outlast a power cut.
 func volatile(key string) bool {
 	top, _, _ := strings.Cut(key, "/")
-	return top == leaseFolder || top == progressFolder || top == "logs"
+	return top == leaseFolder || top == progressFolder || top == logFolder
 }
 
 // makeFolder is os.MkdirAll, made durable.
@@ -148,11 +148,4 @@ func (f Folder) Delete(_ context.Context, key string) error {
 		path = filepath.Dir(path)
 	}
 	return nil
-}
-
-func unlessMissing(err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return err
 }

@@ -2,10 +2,6 @@ package store
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"io/fs"
 	"slices"
 	"strings"
 	"time"
@@ -111,118 +107,8 @@ func (s *Store) Failures(ctx context.Context, run string) ([]Failure, error) {
 
 // Restart forgets a run's failures and progress, so that they are tried again.
 func (s *Store) Restart(ctx context.Context, run string) error {
-	if err := s.DeleteFolder(ctx, progressFolder+"/"+run); err != nil {
+	if err := s.prune(ctx, progressFolder+"/"+run, 0); err != nil {
 		return err
 	}
-	return s.DeleteFolder(ctx, "failures/"+run)
-}
-
-const progressFolder = "progress"
-
-// Progress is the latest news of a running stage.
-type Progress struct {
-	Format  int          `json:"format"`
-	Key     string       `json:"key"`
-	Name    string       `json:"name"`
-	Machine string       `json:"machine"`
-	Done    float64      `json:"done"`
-	Total   int          `json:"total"`
-	Loss    *float64     `json:"loss,omitempty"`
-	Curve   [][2]float64 `json:"curve,omitempty"` // this attempt's steps and losses, thinned
-	Updated time.Time    `json:"updated"`
-}
-
-func progressKey(run, key string) string { return progressFolder + "/" + run + "/" + key + ".json" }
-
-// SaveProgress publishes a stage's progress.
-func (s *Store) SaveProgress(ctx context.Context, run string, p Progress) error {
-	p.Format, p.Updated = FormatVersion, time.Now().UTC()
-	return s.writeRecord(ctx, progressKey(run, p.Key), p)
-}
-
-// ClearProgress withdraws it.
-func (s *Store) ClearProgress(ctx context.Context, run, key string) error {
-	return s.Delete(ctx, progressKey(run, key))
-}
-
-// Progress returns the stages of a run that were heard from lately.
-func (s *Store) Progress(ctx context.Context, run string) ([]Progress, error) {
-	all, err := readRecords[Progress](ctx, s, progressFolder+"/"+run)
-	return slices.DeleteFunc(all, func(p Progress) bool { return time.Since(p.Updated) > LeaseTerm }), err
-}
-
-// Log is what one attempt at a stage wrote.
-type Log struct {
-	Format  int       `json:"format"`
-	Key     string    `json:"key"`
-	Name    string    `json:"name"`
-	Machine string    `json:"machine"`
-	Started time.Time `json:"started"`
-	Text    string    `json:"text"`
-}
-
-// SaveLog writes an attempt's log, in place of what it saved before.
-func (s *Store) SaveLog(ctx context.Context, run string, l Log) error {
-	l.Format = FormatVersion
-	return s.writeRecord(ctx, "logs/"+run+"/"+l.Started.UTC().Format("20060102T150405.000000")+"-"+LogStage(l.Key)+".json", l)
-}
-
-// LogStage returns the part of a stage's key that the names of its logs hold.
-func LogStage(key string) string { return key[:min(12, len(key))] }
-
-// LogEntry is a log that has not been read.
-type LogEntry struct {
-	Stage  string // as LogStage gives it
-	object Object
-}
-
-// LogEntries lists the logs of a run's attempts, in the order that they started.
-func (s *Store) LogEntries(ctx context.Context, run string) ([]LogEntry, error) {
-	objects, err := s.List(ctx, "logs/"+run)
-	entries := make([]LogEntry, len(objects))
-	for i, o := range objects {
-		entries[i] = LogEntry{strings.TrimSuffix(o.Key[strings.LastIndex(o.Key, "-")+1:], ".json"), o}
-	}
-	return entries, err
-}
-
-// ReadLogs reads some of them.
-func (s *Store) ReadLogs(ctx context.Context, entries []LogEntry) ([]Log, error) {
-	objects := make([]Object, len(entries))
-	for i, e := range entries {
-		objects[i] = e.object
-	}
-	return readListed[Log](ctx, s, objects)
-}
-
-// Logs returns the logs of a run's attempts, in the order that they started.
-func (s *Store) Logs(ctx context.Context, run string) ([]Log, error) {
-	return readRecords[Log](ctx, s, "logs/"+run)
-}
-
-// Proposal is one trial of an adaptive search.
-type Proposal struct {
-	Format int       `json:"format"`
-	Values []float64 `json:"values"`
-}
-
-// Propose returns a search's nth trial: the stored one, or else the one that propose makes, which is then stored.
-// With no propose it gives nil for a trial that does not exist.
-func (s *Store) Propose(ctx context.Context, search string, n int, propose func() ([]float64, error)) ([]float64, error) {
-	key, p := fmt.Sprintf("searches/%s/%d.json", search, n), Proposal{Format: FormatVersion}
-	err := s.readRecord(ctx, key, &p)
-	if !missing(err) || propose == nil {
-		return p.Values, unlessMissing(err)
-	}
-	if p.Values, err = propose(); err != nil {
-		return nil, err
-	}
-	text, err := json.Marshal(p)
-	if err == nil {
-		err = s.Create(ctx, key, text)
-	}
-	if errors.Is(err, fs.ErrExist) {
-		return s.Propose(ctx, search, n, nil)
-	}
-	return p.Values, err
+	return s.prune(ctx, "failures/"+run, 0)
 }

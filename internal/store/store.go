@@ -145,9 +145,13 @@ func readListed[T any](ctx context.Context, s *Store, objects []Object) ([]T, er
 	return present, err
 }
 
-// DeleteFolder deletes every object under a folder.
-func (s *Store) DeleteFolder(ctx context.Context, folder string) error {
-	return s.prune(ctx, folder, 0)
+// prune deletes the objects under a folder but the last few.
+func (s *Store) prune(ctx context.Context, folder string, keep int) error {
+	objects, err := s.List(ctx, folder)
+	for i := 0; i < len(objects)-keep && err == nil; i++ {
+		err = s.Delete(ctx, objects[i].Key)
+	}
+	return err
 }
 
 func (s *Store) write(ctx context.Context, key string, data []byte) error {
@@ -185,3 +189,10 @@ func (s *Store) LoadPlan(ctx context.Context, digest string, plan any) error {
 }
 
 func missing(err error) bool { return errors.Is(err, fs.ErrNotExist) }
+
+func unlessMissing(err error) error {
+	if missing(err) {
+		return nil
+	}
+	return err
+}

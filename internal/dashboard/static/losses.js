@@ -1,6 +1,6 @@
 // Plots each step's loss curves: from the page for a training under way, and from its artifact for a finished one.
 
-import { byId, colours, draw, element } from "/web/page.js";
+import { byId, colours, draw, element, scaleFor } from "/web/page.js";
 
 /**
  * @typedef {{name: string, points?: [number, number][], link?: string}} Curve
@@ -63,7 +63,7 @@ async function drawStep(label, curves, order) {
       if (held_out !== undefined) rows.push({ curve: "held out", step, loss: held_out });
   }
   chart.hues = keepHues(chart.hues, [...new Set(rows.map((row) => row.curve))]);
-  const [low = 0, high = 0] = d3.extent(rows, (row) => row.loss);
+  const losses = rows.map((row) => row.loss);
   const ends = [...d3.group(rows, (row) => row.curve).values()].map((curve) => curve[curve.length - 1]);
   draw(chart.figure, {
     title: `Loss of ${label}`,
@@ -75,7 +75,7 @@ async function drawStep(label, curves, order) {
     plot: () => ({
       marginLeft: 66,
       x: { zero: true, ticks: 5 },
-      y: low > 0 && high > 10 * low ? { type: "log", ticks: 5, tickFormat: "~g" } : { ticks: 5, nice: true },
+      y: scaleFor(losses, 10),
       marks: [
         Plot.line(rows, { x: "step", y: "loss", stroke: "curve" }),
         Plot.dot(ends, { x: "step", y: "loss", fill: "curve", r: 2.5 }),

@@ -19,18 +19,6 @@ const ensembleColours = { MD: colours.blue, generated: colours.orange, decoder: 
  */
 export const legendOf = (ensembles) => Object.fromEntries(ensembles.map(nameOf).map((name) => [name, ensembleColours[name]]));
 
-/**
- * Returns a scale that is logarithmic if the values span more than a ratio.
- * @param {number[]} values
- * @param {number} ratio
- * @returns {import("@observablehq/plot").ScaleOptions}
- */
-export function scaleFor(values, ratio) {
-  const [low = 0, high = 0] = d3.extent(values);
-  const tickFormat = high < 1e-4 || high >= 1e6 ? "~e" : "~g";
-  return low > 0 && high > ratio * low ? { type: "log", ticks: 5, tickFormat } : { ticks: 5, nice: true };
-}
-
 /** The axis of a loss curve, which has no ticks between steps. */
 export const stepAxis = {
   zero: true,

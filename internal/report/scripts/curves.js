@@ -1,8 +1,8 @@
 // The loss curves of a sweep's trials, a chart for each step that trained.
-import { control, scaleFor, stepAxis } from "report/common.js";
+import { control, stepAxis } from "report/common.js";
 import { outcomeColours, outcomeOf } from "report/effects.js";
 import { axesOf, levelsOf, show } from "report/trials.js";
-import { addChart, byId, colours, element } from "web/page.js";
+import { addChart, byId, colours, element, scaleFor } from "web/page.js";
 
 /** @import { Curve, Trial } from "report/data.js" */
 

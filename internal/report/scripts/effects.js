@@ -1,7 +1,6 @@
 // How each axis of a sweep moves a figure.
-import { scaleFor } from "report/common.js";
 import { axesOf, levelsOf, show } from "report/trials.js";
-import { addChart, byId, colours, element } from "web/page.js";
+import { addChart, byId, colours, element, scaleFor } from "web/page.js";
 
 /** @import { Trial } from "report/data.js" */
 /** @import { Chart } from "web/page.js" */

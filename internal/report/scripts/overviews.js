@@ -1,6 +1,6 @@
 // The charts of a fit that no control changes.
-import { legendOf, nameOf, scaleFor, stepAxis } from "report/common.js";
-import { colours } from "web/page.js";
+import { legendOf, nameOf, stepAxis } from "report/common.js";
+import { colours, scaleFor } from "web/page.js";
 
 /** @import { Convergence, Distribution, Projection, Stage, Training } from "report/data.js" */
 /** @import { Chart } from "web/page.js" */
