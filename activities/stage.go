@@ -177,6 +177,9 @@ func (a *attempt) underLease(outer context.Context, lease *store.Lease) error {
 	if done, err := a.locate(outer); done || err != nil {
 		return err
 	}
+	if err := outer.Err(); err != nil { // a stopping worker may be handed the retry of the stage that it just stopped
+		return err
+	}
 	a.start = time.Now()
 	ctx, stop := context.WithCancelCause(outer)
 	stopRenewing := every(store.LeaseTerm/6, func() {
