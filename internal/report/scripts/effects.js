@@ -17,7 +17,7 @@ const failure = "#d4453b";
  */
 const thinned = (items) =>
   d3
-    .shuffler(d3.randomLcg(1))([...items], 1)
+    .shuffler(d3.randomLcg(1))([...items], Math.min(1, items.length)) // it never ends if it starts past the end
     .slice(0, mostDots);
 
 /**
