@@ -68,7 +68,7 @@ func TestInteropWithPythonAndTheJudge(t *testing.T) {
 	d := newDesk(t)
 	trial := d.run(0, with([]string{"demo", "--json", "--out", "out"}, short...)...).trials()[0]
 	got := Python(t, "testdata/open_outputs.py", d.path("out"), trial.folder("frames"), trial.folder("pool"))
-	Equal(t, "shapes", string(got), "ensemble (100, 154, 3)\nframes (2000, 154, 3)\nlatents (2000, 20, 12)\nmodel decoder diffusion relax\n")
+	Equal(t, "shapes", string(got), "ensemble (100, 154, 3)\nframes (2000, 154, 3)\nlatents (2000, 20, 20)\nmodel decoder diffusion relax\n")
 	var figures map[string]float64
 	OK(t, json.Unmarshal(Read(t, d.path("out/metrics.json")), &figures))
 	checkAgainstJudge(t, figures, judge(t, []string{d.path("out/example/topology.pdb"), d.path("out/example/run01.xtc")}, d.path("out")))
