@@ -88,7 +88,7 @@ func (s *StateDenoiser) size(residues, frames int) (batch, steps int) {
 	}
 	batch = min(128, max(64, roundUp(1280/residues, tile)))
 	affordable := max(1500, int(products/float64(residues*batch*s.Width*(s.Width+200))))
-	return batch, max(500, min(affordable, 5000, mostEpochs*frames/batch)) / 100 * 100
+	return batch, max(100, min(affordable, 5000, mostEpochs*frames/batch)) / 100 * 100
 }
 
 // Task returns the training.

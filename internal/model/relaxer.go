@@ -95,12 +95,18 @@ func (r *Relaxer) Apply(structure []float32, rng *rand.Rand) {
 			x[i] = x[i].Add(geom.Vec{X: rng.NormFloat64(), Y: rng.NormFloat64(), Z: rng.NormFloat64()}.Scale(r.Vibration))
 		}
 	}
-	var gaps []limit
+	var gaps, tight []limit
 	for range r.Rounds {
 		gaps = r.closePairs(structure, gaps[:0])
 		for range r.Sweeps {
 			holdTorsions(x, r.torsions, decoded, r.Torsions)
-			holdDistances(x, gaps)
+			tight = tight[:0]
+			for _, l := range gaps { // most have room, and finding that out needs no root
+				if d := x[l.atoms[0]].Sub(x[l.atoms[1]]); d.Dot(d) < l.low*l.low {
+					tight = append(tight, l)
+				}
+			}
+			holdDistances(x, tight)
 			holdVolumes(x, r.volumes)
 			holdDistances(x, r.lengths)
 		}

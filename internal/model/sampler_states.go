@@ -43,7 +43,7 @@ func (s *StateDenoiser) newSampler(m *train.Model, w *train.Weights) (*stateSamp
 	}
 	at := slices.Concat(l.poses(), l.Torsions)
 	d := &stateSampler{layout: l, size: len(at), rank: len(variance), churn: 1}
-	d.batch = min(max(8192/l.Height/tile*tile, tile), 128) // to stay in a core's cache
+	d.batch = min(max(16384/l.Height/tile*tile, 2*tile), 128) // enough to be worth reading each residue's weights for
 	d.cumulative = floats.CumSum(make([]float64, len(population)), linalg.Convert[float64](population))
 	d.levels = floats.Span(make([]float64, s.SamplerSteps+1), math.Pow(highest, 1.0/bend), math.Pow(lowest, 1.0/bend))
 	for i, root := range d.levels {

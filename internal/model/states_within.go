@@ -36,7 +36,8 @@ func (s *States) fitGaussian(ctx context.Context, poses *scaled, c clustering, w
 			return visit(y)
 		})
 	}
-	variances, axes, err1 := linalg.Principal(offsets, size, max(1, min(s.Rank, size-1)), 3)
+	// With as many directions as frames, nothing would be left over for the directions that they do not span.
+	variances, axes, err1 := linalg.Principal(offsets, size, max(1, min(s.Rank, size-1, len(rows)/2)), 3)
 	outside, err2 := meanSquares(offsets, size)
 	if err := errors.Join(err1, err2); err != nil {
 		return err
