@@ -41,9 +41,14 @@ func (a *app) findArtifact(ctx context.Context, reference string) (*store.Store,
 	name, label, ofRun := strings.Cut(reference, ":")
 	if !ofRun {
 		m, err := s.Find(ctx, reference)
+		if err != nil {
+			if run, missing := s.FindRun(ctx, reference); missing == nil && (run.Name == reference || run.ID == reference) {
+				err = step.BadInput("%s is a run; add the label of one of its steps, as in %[1]s:sample", reference)
+			}
+		}
 		return s, m, err
 	}
-	run, p, err := plan.LoadRun(ctx, s, name)
+	run, p, err := loadRun(ctx, s, name)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -223,6 +228,8 @@ func (a *app) copyCommand() *cobra.Command {
 	var location string
 	cmd := a.withArtifact(&cobra.Command{
 		Use: "copy ARTIFACT --to STORE", Short: "Copy an artifact, its names and its lineage to another store",
+		Long: "Copy an artifact, its names and its lineage to another store.\n" +
+			"A model's lineage includes the MD frames that it was trained on. To share the model alone, send its model.safetensors.",
 		Example: "  ldfpg artifacts copy my-model --to s3://lab/ldfpg",
 	}, 1, func(ctx context.Context, s *store.Store, m *store.Manifest, _ []string) error {
 		to, err := a.openOther(location)
@@ -234,12 +241,12 @@ func (a *app) copyCommand() *cobra.Command {
 		if err := errors.Join(err1, err2, to.Probe(ctx)); err != nil {
 			return err
 		}
-		copied := []string{}
+		copied, steps := []string{}, map[string]string{}
 		for _, stage := range lineage {
 			if fresh, err := s.CopyTo(ctx, to, stage.Address); err != nil {
 				return err
 			} else if fresh {
-				copied = append(copied, stage.Address)
+				copied, steps[stage.Address] = append(copied, stage.Address), stage.Step
 			}
 		}
 		for _, name := range names[m.Address] {
@@ -248,7 +255,11 @@ func (a *app) copyCommand() *cobra.Command {
 			}
 		}
 		fmt.Fprintf(a.stderr, "Copied %d artifacts; %s had the other %d.\n", len(copied), to.Location, len(lineage)-len(copied))
-		return a.printLines("copied", copied)
+		return a.print(map[string][]string{"copied": copied}, func(out *table) {
+			for _, address := range copied {
+				out.row(fmt.Sprintf("%.12s", address), steps[address], strings.Join(names[address], " "))
+			}
+		})
 	})
 	cmd.Flags().StringVar(&location, "to", "", "a `folder` or s3://bucket/prefix")
 	require(cmd, "to")

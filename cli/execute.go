@@ -140,7 +140,8 @@ func (e *execution) failureError(results *plan.Results) error {
 		if failed == len(results.Trials) {
 			share = fmt.Sprint("all ", failed)
 		}
-		return fmt.Errorf("%s trials failed, the first (%s) as %s. The same command tries only those again", share, plan.Describe(first.Params), first.Error)
+		return fmt.Errorf("%s trials failed; 'ldfpg logs %s' has their output, and the same command tries only those again\n%s: %s",
+			share, e.record.ID, plan.Describe(first.Params), first.Error)
 	}
 	var errs []error
 	for _, stage := range results.Stages() {

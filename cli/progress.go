@@ -27,6 +27,7 @@ type progress struct {
 	out     io.Writer
 	bars    *mpb.Progress // nil without a terminal
 	running map[string]*meter
+	failed  map[string]string // each stage's latest failure, which its retries need not repeat
 	closed  bool
 	// A sweep's quick stages are only counted.
 	sweep   bool
@@ -45,7 +46,7 @@ type meter struct {
 }
 
 func newProgress(out io.Writer, sweep bool) *progress {
-	p := &progress{out: out, sweep: sweep, running: map[string]*meter{}, countAt: time.Now().Add(firstLine)}
+	p := &progress{out: out, sweep: sweep, running: map[string]*meter{}, failed: map[string]string{}, countAt: time.Now().Add(firstLine)}
 	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
 		p.bars = mpb.New(mpb.WithOutput(out), mpb.WithWidth(24))
 		p.out = p.bars
@@ -73,8 +74,7 @@ func (p *progress) observe(e activities.Event) {
 	case e.Kind == activities.Resumed:
 		p.say(e.Name, "resumed from the checkpoint at step %.0f", e.Done)
 	case e.Kind == activities.Failed && (p.sweep || !e.BadInput): // a single run's bad input is told once, at the end
-		p.end(e.Key)
-		p.say(e.Name, "failed: %s", e.Message)
+		p.fail(e)
 	case e.Kind == activities.Finished:
 		p.finish(e, m)
 	case m != nil && e.Kind == activities.Advanced:
@@ -108,8 +108,18 @@ func (p *progress) finish(e activities.Event, m *meter) {
 	}
 	if p.counted++; p.sweep && time.Now().After(p.countAt) {
 		p.countAt = time.Now().Add(2 * firstLine)
-		p.line(fmt.Sprintf("%d stages computed", p.counted))
+		p.line(fmt.Sprintf("stages computed: %d", p.counted))
 	}
+}
+
+func (p *progress) fail(e activities.Event) {
+	p.end(e.Key)
+	if before, again := p.failed[e.Key]; again && before == e.Message {
+		p.say(e.Name, "failed in the same way on another try")
+	} else {
+		p.say(e.Name, "failed: %s", e.Message)
+	}
+	p.failed[e.Key] = e.Message
 }
 
 func (p *progress) end(key string) {

@@ -56,6 +56,12 @@ func (r *runResult) single(out *table, t *plan.Outcome) {
 	scored := slices.IndexFunc(t.Stages, func(s plan.StageOutcome) bool { return s.Artifact != nil && s.Artifact.Step == "score" })
 	if scored >= 0 {
 		out.scores(t.Stages[scored].Artifact.Metrics, slices.DeleteFunc(slices.Clone(metrics.Definitions), func(d metrics.Definition) bool { return !d.Headline }))
+		if own := commandMetrics(r.Trials, ""); len(own) > 0 {
+			out.row()
+			for i, cell := range metricCells(t, own) {
+				out.row(own[i], cell)
+			}
+		}
 	} else {
 		for _, name := range slices.Sorted(maps.Keys(t.Metrics)) {
 			out.row(name, t.Metrics[name])
@@ -103,7 +109,7 @@ func (r *runResult) ranking(out *table) {
 		}
 		shown, params := names(trials, metricsOf), names(trials, paramsOf)
 		if shown = shown[:min(len(shown), 4)]; round.Objective != nil {
-			shown = []string{round.Objective.Metric}
+			shown = append([]string{round.Objective.Metric}, commandMetrics(trials, round.Objective.Metric)...)
 		}
 		out.texts(slices.Concat([]string{"rank", "state"}, params, shown, []string{""}))
 		for k, t := range trials {
@@ -115,6 +121,22 @@ func (r *runResult) ranking(out *table) {
 		}
 		out.row()
 	}
+}
+
+// commandMetrics returns the first few metrics of the user's own commands, other than the objective.
+func commandMetrics(trials []*plan.Outcome, objective string) []string {
+	own := map[string]bool{}
+	for _, t := range trials {
+		for _, stage := range t.Stages {
+			if stage.Artifact != nil && stage.Artifact.Step == "exec" {
+				for name := range stage.Artifact.Metrics {
+					own[stage.Label+"."+name] = true
+				}
+			}
+		}
+	}
+	delete(own, objective)
+	return slices.Sorted(maps.Keys(own))[:min(len(own), 3)]
 }
 
 func rankText(t *plan.Outcome) string {

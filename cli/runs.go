@@ -13,6 +13,7 @@ import (
 	"github.com/ldfpg/ldfpg/internal/plan"
 	"github.com/ldfpg/ldfpg/internal/spec"
 	"github.com/ldfpg/ldfpg/internal/store"
+	"github.com/ldfpg/ldfpg/pipelines"
 	"github.com/ldfpg/ldfpg/step"
 	"github.com/ldfpg/ldfpg/workers"
 )
@@ -36,7 +37,7 @@ func (a *app) withRun(cmd *cobra.Command, act func(ctx context.Context, w *watch
 		if w.store, err = a.openStore(); err != nil {
 			return err
 		}
-		if w.Run, w.plan, err = plan.LoadRun(ctx, w.store, args[0]); err != nil {
+		if w.Run, w.plan, err = loadRun(ctx, w.store, args[0]); err != nil {
 			return err
 		}
 		if w.Cluster != "" && w.State == store.Running {
@@ -52,6 +53,17 @@ func (a *app) withRun(cmd *cobra.Command, act func(ctx context.Context, w *watch
 		return act(ctx, w, args[1:])
 	}
 	return cmd
+}
+
+// loadRun explains the mistake of giving a spec's file for its run.
+func loadRun(ctx context.Context, s *store.Store, name string) (store.Run, *plan.Plan, error) {
+	run, p, err := plan.LoadRun(ctx, s, name)
+	if err != nil && strings.HasSuffix(name, ".yaml") {
+		if given, unread := spec.Load(name, pipelines.Recipes); unread == nil {
+			err = step.BadInput("%s is a spec's file; give the name of its runs, which is %s", name, given.Name)
+		}
+	}
+	return run, p, err
 }
 
 func (w *watched) status(ctx context.Context) (plan.Status, error) {

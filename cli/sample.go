@@ -40,11 +40,21 @@ func (a *app) sampleCommand() *cobra.Command {
 		Use:   "sample MODEL -n N --out FILE",
 		Short: "Generate structures from a model file, which needs no server and no store, or from a named artifact",
 		Example: "  ldfpg sample results/model.safetensors -n 10000 --seed 2 --out more.xtc --out-top more.pdb\n" +
+			"  ldfpg sample my-model --store s3://lab/ldfpg -n 100 --seed 2 --out theirs.pdb\n" +
 			"  ldfpg sample results/model.safetensors -n 200 --variable 'distance: [1, 20]' --min 14 --out open.pdb",
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			o.Model = args[0]
-			return a.sample(cmd.Context(), &o)
+			if err := a.sample(cmd.Context(), &o); err != nil {
+				return err
+			}
+			if !cmd.Flags().Changed("seed") {
+				fmt.Fprintln(a.stderr, "Seed 1 is also a fit's default, so these may repeat its ensemble.xtc. Another --seed gives new structures.")
+			}
+			if format := strings.ToLower(filepath.Ext(o.Out)); o.Topology == "" && (format == ".xtc" || format == ".dcd") {
+				fmt.Fprintf(a.stderr, "%s names no atoms. Open it with the fit's topology.pdb, which --out-top also writes.\n", o.Out)
+			}
+			return nil
 		},
 	}
 	flags := cmd.Flags()
@@ -146,6 +156,9 @@ func (a *app) sample(ctx context.Context, o *sampling) (err error) {
 // loadModel reads a file or, if there is none of that name, the model in a stored artifact.
 func (a *app) loadModel(ctx context.Context, name string) (*train.Weights, error) {
 	const file = "model.safetensors"
+	if strings.HasPrefix(name, "s3://") {
+		return nil, step.BadInput("give the model's name and its store apart, as in 'ldfpg sample my-model --store s3://lab/ldfpg'")
+	}
 	if _, err := os.Stat(name); err != nil && !strings.ContainsRune(name, '/') && !strings.HasSuffix(name, ".safetensors") {
 		s, m, err := a.findArtifact(ctx, name)
 		if err != nil {

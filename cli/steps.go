@@ -38,7 +38,7 @@ func (a *app) stepsCommand() *cobra.Command {
 			for _, name := range wanted {
 				s := a.steps[name]
 				if s == nil {
-					return step.BadInput("this program has no step %q; %s", name, spec.Suggest(name, a.steps.Names()))
+					return a.noSuchStep(name)
 				}
 				d := stepDescription{s.Name, s.Doc, s.Version, append([]step.Input{}, s.Inputs...), []paramDescription{}}
 				for _, p := range s.Params {
@@ -53,6 +53,16 @@ func (a *app) stepsCommand() *cobra.Command {
 			})
 		},
 	}
+}
+
+// noSuchStep knows the default recipe's labels, since progress lines and --set teach those first.
+func (a *app) noSuchStep(name string) error {
+	if recipe, err := spec.Load("tuned", pipelines.Recipes); err == nil {
+		if labelled := recipe.Find(name); labelled != nil {
+			return step.BadInput("%s is a label, which the recipe tuned gives to the step %s; see 'ldfpg steps %[2]s'", name, labelled.Uses.Text())
+		}
+	}
+	return step.BadInput("this program has no step %q; %s", name, spec.Suggest(name, a.steps.Names()))
 }
 
 func (d stepDescription) text(out *table) {

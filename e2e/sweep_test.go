@@ -156,4 +156,12 @@ func TestAScanOfTrainingsScoresEachTrialBeforeItTrainsTheNext(t *testing.T) {
 	}
 	Equal(t, "the order of the stages", order, []string{"sample", "score", "sample", "score"})
 	Mentions(t, d.run(2, "artifacts", "show", "scan:smaple").stderr.String(), `no step "smaple"`, "sample")
+	Mentions(t, d.run(2, "artifacts", "name", "scan", "mine").stderr.String(), "scan:sample")
+	Mentions(t, d.run(2, "results", "scan.yaml").stderr.String(), "its runs, which is scan")
+	Mentions(t, d.run(2, "steps", "encoder").stderr.String(), "ldfpg steps chebnet")
+	Mentions(t, d.run(2, "sample", "s3://lab/mine", "--out", "more.xtc").stderr.String(), "--store")
+	Mentions(t, d.run(0, "sample", "scan:sample", "-n", "2", "--out", "more.xtc").stderr.String(), "--seed", "--out-top")
+	d.write("own.yaml", "extends: scan.yaml\nsteps: {own: {uses: exec, with: {command: [sh, -c, 'echo {\\\"nm\\\": 7} > $LDFPG_OUT/metrics.json']}}}")
+	own := d.run(0, slices.Concat([]string{"run", "own.yaml"}, exampleFrames(t), sets("*.train_steps=10", "frames.stride=20", "sample.samples=8"))...)
+	Mentions(t, own.stdout.String(), "own.nm")
 }
