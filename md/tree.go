@@ -104,10 +104,6 @@ func (b *treeBuilder) growRest(from int) int {
 	return from
 }
 
-func (b *treeBuilder) hasBackbone(residue int) bool {
-	return min(b.Find(residue, "N"), b.Find(residue, "CA"), b.Find(residue, "C")) >= 0
-}
-
 // grow places an atom from a neighbour. Only a neighbour's first branch can turn; the others follow it.
 func (b *treeBuilder) grow(from, atom int, turns bool) {
 	if b.placed[atom] {

@@ -23,7 +23,7 @@ import (
 type Task struct {
 	// Train and HeldOut number the rows of the data. Neither may be empty.
 	Train, HeldOut []int
-	// Batch returns the loss's inputs for some rows, always in the same shapes. It must draw all
+	// Batch returns the loss's inputs for some rows. Each new shape costs a compilation. It must draw all
 	// randomness from rng, and may be called from two goroutines at once.
 	Batch func(rows []int, rng *rand.Rand) ([]*tensors.Tensor, error)
 	// UsualBatch is the batch size where the options leave it open. 0 stands for 32.
@@ -69,11 +69,14 @@ type Result struct {
 
 // DivergedError reports a loss that is no longer a number. Trying again would end the same way.
 type DivergedError struct {
-	Step int
+	Step int // 0 if it only showed after the training
 	Loss float64
 }
 
 func (e *DivergedError) Error() string {
+	if e.Step == 0 {
+		return "the training diverged: the trained model gives values that are not finite; lower learning_rate"
+	}
 	return fmt.Sprintf("the training diverged: the loss is %v at step %d; lower learning_rate", e.Loss, e.Step)
 }
 

@@ -32,7 +32,7 @@ func Reconstruct(ctx context.Context, d *md.Dataset, reconstruct Reconstructor) 
 	}
 	got, err := reconstruct(ctx, rows)
 	if err == nil && geom.FirstNonFinite(got) >= 0 {
-		err = &train.DivergedError{Loss: math.NaN()}
+		err = &train.DivergedError{}
 	}
 	return Reconstruction{linalg.Of(got, len(d.Mean)), linalg.Of(want, len(d.Mean))}, err
 }

@@ -47,7 +47,7 @@ func (l *LocalDecoder) Decode(n train.Net, p *md.Protein, latents *Node) *Node {
 	hidden = activation.Swish(linear(n.In("shared"), hidden, l.Width))
 	direct, _ := withBias(h)
 	place := func(name string, x *Node) *Node {
-		return Einsum("rsi,rbi->rsb", n.Param(name, train.Normal(0.003), len(p.Residues), slots, dim(x, 2)), x)
+		return toRows(x, n.Param(name, train.Normal(0.003), len(p.Residues), slots, dim(x, 2)))
 	}
 	padded := Add(place("last", hidden), place("linear", direct))
 	return Add(rowsAt(Reshape(padded, -1, dim(latents, 0)), rows), n.Fixed("mean"))

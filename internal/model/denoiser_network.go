@@ -25,9 +25,9 @@ func (s *StateDenoiser) network(n train.Net, l Layout, sigma, estimate, noise *N
 	h := Einsum("rib,roi->rbo", seen, n.Param("first", init, l.Height, s.Width, dim(seen, 1)))
 	direct := Mul(h, OnePlus(byLevel("gain", s.Width)))
 	h = Add(direct, activation.Swish(Add(direct, byLevel("shift", s.Width))))
-	h = Add(h, activation.Swish(Add(Einsum("rbi,oi->rbo", h, n.Param("second", train.Uniform(1/math.Sqrt(float64(s.Width))), s.Width, s.Width)), byLevel("second_shift", s.Width))))
+	h = Add(h, activation.Swish(Add(project(h, n.Param("second", train.Uniform(1/math.Sqrt(float64(s.Width))), s.Width, s.Width)), byLevel("second_shift", s.Width))))
 	h = Mul(h, OnePlus(byLevel("last_gain", s.Width)))
-	out := Einsum("roi,rbi->rob", n.Param("last", train.Fill(0), l.Height, l.networkOutputs(components), s.Width), h)
+	out := toRows(h, n.Param("last", train.Fill(0), l.Height, l.networkOutputs(components), s.Width))
 	correction, shift = splitRows(rowsAt(Reshape(out, -1, batch), outputs), size)
 	return correction, Reshape(shift, components, -1, batch)
 }
@@ -39,7 +39,7 @@ func (l Layout) networkOutputs(components int) int {
 // networkRows returns the rows of [estimate, noise, 0, 1] that the residues see, and where the correction
 // and the odds are among all residues' outputs.
 func (l Layout) networkRows(components int) (inputs, outputs []int) {
-	at := slices.Concat(l.poses(), l.Torsions)
+	at := l.diffused()
 	zero, one := 2*len(at), 2*len(at)+1
 	rows := make([][]int, l.Height)
 	for i, position := range at {

@@ -25,7 +25,8 @@ func init() { register[Encoder]() }
 //
 // The paper's form sees absolute coordinates, and so spends its training on the fold, which never
 // changes. The tuned form sees each atom's displacement from the mean structure, the torsion that the
-// atom ends and its place in that structure, must give back the first two, and averages over neighbours without weighing them by degree.
+// atom ends and its place in that structure. It must give back the first two, and it averages over
+// neighbours without weighing them by degree.
 type Encoder struct {
 	Form       string `json:"form" oneof:"tuned paper" doc:"tuned sees displacements from the mean; paper sees coordinates"`
 	Latent     int    `json:"latent" min:"1" max:"1024" doc:"numbers for each atom (d_z)"`
@@ -45,7 +46,7 @@ func (e *Encoder) Task(in Inputs) (train.Task, error) {
 	inputs := e.newInputs(d)
 	return train.Task{
 		Train: d.Frames.Train, HeldOut: d.Frames.HeldOut, Given: given, UsualBatch: max(2, 3200/len(d.Atoms)),
-		Batch: func(rows []int, _ *rand.Rand) ([]*tensors.Tensor, error) { return inputs.batch(rows) },
+		Batch: func(rows []int, _ *rand.Rand) ([]*tensors.Tensor, error) { return inputs.batch(rows, true) },
 		Loss:  func(n train.Net, batch []*Node) *Node { return e.loss(n, batch, inputs.unit) },
 	}, err
 }
@@ -55,11 +56,11 @@ func (e *Encoder) loss(n train.Net, batch []*Node, unit float64) *Node {
 	return MulScalar(meanSquare(Sub(got, Slice(batch[0], AxisRange(), AxisRange(0, dim(got, 1))))), unit*unit)
 }
 
-// embed maps features [B·A, n], neighbours [k, B·A, 1] and, in the paper's form, scalings [B·A, 1] to Z [B·A, latent].
+// embed maps features [B·A, n], the column of edges and, in the paper's form, scalings [B·A, 1] to Z [B·A, latent].
 func (e *Encoder) embed(n train.Net, batch []*Node) *Node {
-	x, s := batch[0], meanOperator(batch[1])
+	x, s := batch[0], meanOperator(edges{batch[1], e.Neighbours})
 	if e.paper() {
-		s = symmetricOperator(batch[1], batch[2])
+		s = symmetricOperator(edges{batch[1], e.Neighbours}, batch[2])
 	}
 	for layer := 0; ; layer++ {
 		bound := 1 / math.Sqrt(float64(e.Terms*dim(x, 1)))
@@ -116,7 +117,7 @@ func absolute(d *md.Dataset) (origin []float32, unit float64) {
 	return slices.Repeat([]float32{float32(centre.X), float32(centre.Y), float32(centre.Z)}, len(d.Atoms)), unit
 }
 
-func (in *encoderInputs) batch(rows []int) ([]*tensors.Tensor, error) {
+func (in *encoderInputs) batch(rows []int, training bool) ([]*tensors.Tensor, error) {
 	frames, err := in.data.Frames.Gather(rows)
 	if err != nil {
 		return nil, err
@@ -141,7 +142,11 @@ func (in *encoderInputs) batch(rows []int) ([]*tensors.Tensor, error) {
 			neighbours[i%k*nodes+first+i/k] = int32(first) + j
 		}
 	}
-	batch := []*tensors.Tensor{tensor(features, nodes, width), tensor(neighbours, k, nodes, 1)}
+	column := neighbours
+	if training {
+		column = withReverse(neighbours, nodes)
+	}
+	batch := []*tensors.Tensor{tensor(features, nodes, width), tensor(column, len(column), 1)}
 	if in.paper() {
 		batch = append(batch, tensor(linalg.Convert[float32](scalings(neighbours, nodes)), nodes, 1))
 	}
@@ -185,7 +190,7 @@ func (e *Embedder) batchRows() int { return max(1, 4096/len(e.data.Atoms)) }
 
 func (e *Embedder) run(ctx context.Context, program *train.Program, rows []int) ([]float32, error) {
 	return inBatches(ctx, rows, e.batchRows(), func(rows []int) ([]float32, error) {
-		inputs, err := e.batch(rows)
+		inputs, err := e.batch(rows, false)
 		if err != nil {
 			return nil, err
 		}

@@ -21,7 +21,7 @@ func pointsOf(x *Node) (v vectors) {
 }
 
 // corner returns the point at one position of every tuple of atoms.
-func corner[T [2]int | [4]int](points vectors, tuples []T, position int) vectors {
+func corner(points vectors, tuples [][4]int, position int) vectors {
 	atoms := make([]int, len(tuples))
 	for i, t := range tuples {
 		atoms[i] = t[position]
@@ -47,10 +47,6 @@ func (a vectors) cross(b vectors) (c vectors) {
 
 // length has a gradient at zero too.
 func (a vectors) length() *Node { return Sqrt(AddScalar(a.dot(a), 1e-12)) }
-
-func distances(points vectors, pairs [][2]int) *Node {
-	return corner(points, pairs, 0).sub(corner(points, pairs, 1)).length()
-}
 
 // dihedrals returns the cosine and sine of each torsion, both times the same positive number.
 func dihedrals(points vectors, torsions [][4]int) (cos, sin *Node) {

@@ -51,7 +51,8 @@ func graphOf(t *testing.T, frames [][][]float64, k int, want any) (neighbours, s
 		own = append(own, found...)
 	}
 	Equal(t, "neighbours", Flat(own), Flat(want))
-	return tensor(all, k, nodes, 1), double(scalings(all, nodes), nodes, 1)
+	column := withReverse(all, nodes)
+	return tensor(column, len(column), 1), double(scalings(all, nodes), nodes, 1)
 }
 
 func TestChebyshevMatchesGolden(t *testing.T) {
@@ -73,10 +74,10 @@ func TestChebyshevMatchesGolden(t *testing.T) {
 		w := train.NewWeights()
 		c.put(w, "", c.K, 1)
 		got, _ := evaluate(t, w, true, func(n train.Net, in []*graph.Node) []*graph.Node {
-			s := symmetricOperator(in[1], in[2])
+			s := symmetricOperator(edges{in[1], 3}, in[2])
 			y := chebyshev(n, s, in[0], c.K, 5, nil)
 			loss := graph.ReduceAllSum(graph.Mul(y, in[3]))
-			return slices.Concat([]*graph.Node{s(graph.DiagonalWithValue(graph.ConstAs(y, 1), 10)), y}, autodiff.Gradient(loss, in[0]), gradients(n, w, loss, "weight", "bias"))
+			return slices.Concat([]*graph.Node{s(graph.DiagonalWithValue(graph.ConstAs(y, 1), 10), 1), y}, autodiff.Gradient(loss, in[0]), gradients(n, w, loss, "weight", "bias"))
 		}, double(golden.X, 10, 3), neighbours, scales, double(c.GradOutput, 10, 5))
 		golden.Tolerance.Check(t, fmt.Sprint("K = ", c.K), got, []any{golden.Operator, c.Output, c.GradX, ours(c.GradWeight, c.K, 5, 1).Value(), c.GradBias})
 	}
@@ -367,4 +368,12 @@ func TestDDPMMatchesGolden(t *testing.T) {
 		}
 		check(t, mode, []any{m.mean, latents}, []any{want.Mean, want.Normalised})
 	}
+}
+
+func TestTheGradientOfANeighbourSumReachesAHub(t *testing.T) {
+	column := withReverse([]int32{1, 0, 0, 0, 0, 0}, 6) // more edges end at node 0 than it has room for
+	got, _ := evaluate(t, train.NewWeights(), true, func(_ train.Net, in []*graph.Node) []*graph.Node {
+		return autodiff.Gradient(graph.ReduceAllSum(graph.Mul(edges{in[1], 1}.sum(in[0]), in[0])), in[0])
+	}, double([]float64{1, 2, 3, 4, 5, 6}, 6, 1), tensor(column, len(column), 1))
+	Equal(t, "gradient", Flat(got), []float64{2 + 20, 1 + 1, 1, 1, 1, 1})
 }

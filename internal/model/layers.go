@@ -61,8 +61,20 @@ func withGradient(x *Node, f, back func(*Node) *Node) *Node {
 	})
 }
 
+// project maps the last axis of x. The CPU backend transposes both sides of a product whose left side does
+// not end in the summed axis, so the weight's gradient is written to transpose only the result's.
 func project(x, weight *Node) *Node {
-	return DotGeneral(x, []int{x.Rank() - 1}, nil, weight, []int{0}, nil)
+	return withGradient(weight, func(weight *Node) *Node { return DotGeneral(x, []int{x.Rank() - 1}, nil, weight, []int{0}, nil) },
+		func(v *Node) *Node {
+			return Transpose(Einsum("on,ni->oi", Transpose(Reshape(v, -1, dim(weight, 1)), 0, 1), Reshape(x, -1, dim(weight, 0))), 0, 1)
+		})
+}
+
+// toRows maps each residue's x [R, B, n] by its weights [R, outputs, n] to [R, outputs, B]. As in project, the
+// gradient is written so that the weights need no transposing.
+func toRows(x, weight *Node) *Node {
+	return withGradient(x, func(x *Node) *Node { return Einsum("roi,rbi->rob", weight, x) },
+		func(v *Node) *Node { return Einsum("rbo,roi->rbi", Transpose(v, 1, 2), weight) })
 }
 
 // asRow gives x a leading axis of one, to broadcast along.

@@ -30,9 +30,7 @@ func batchStatistics(n train.Net, x *Node, axis int) (centred, gain, shift *Node
 		}
 		batchMean := ReduceMean(x, axis)
 		centred = Add(x, InsertAxes(Neg(batchMean), axis))
-		// Square's own gradient takes three passes over the matrix, and this one.
-		batchVariance := DivScalar(withGradient(centred, func(x *Node) *Node { return ReduceSum(Square(x), axis) },
-			func(v *Node) *Node { return Mul(centred, InsertAxes(MulScalar(v, 2), axis)) }), rows)
+		batchVariance := ReduceMean(Square(centred), axis)
 		runningMean.SetNodeValue(blend(mean, batchMean, momentum))
 		runningVariance.SetNodeValue(blend(variance, batchVariance, momentum*rows/max(1, rows-1)))
 		variance = batchVariance
@@ -84,7 +82,7 @@ func (m MLP) finish(n train.Net, x *Node, hidden block, outputs int) *Node {
 		if gain != nil {
 			weight, bias = Mul(weight, InsertAxes(gain, 1)), Add(bias, ReduceSum(Mul(weight, InsertAxes(shift, 1)), 0))
 		}
-		product := withGradient(y, func(y *Node) *Node { return Einsum("io,in->on", weight, y) },
+		product := withGradient(y, func(y *Node) *Node { return Einsum("oi,in->on", Transpose(weight, 0, 1), y) },
 			func(v *Node) *Node { return Einsum("io,on->in", weight, v) })
 		x = Add(product, InsertAxes(bias, 1))
 	}

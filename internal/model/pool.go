@@ -64,6 +64,9 @@ func (l Layout) poses() []int {
 	return at
 }
 
+// diffused returns the positions in the order that diffusion takes them: all poses, then all torsions.
+func (l Layout) diffused() []int { return append(l.poses(), l.Torsions...) }
+
 const layoutNote = "layout"
 
 // LayoutOf returns the layout that a pooling's weights record.

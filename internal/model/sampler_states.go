@@ -41,7 +41,7 @@ func (s *StateDenoiser) newSampler(m *train.Model, w *train.Weights) (*stateSamp
 	if err := errors.Join(err1, err2, err3); err != nil {
 		return nil, err
 	}
-	at := slices.Concat(l.poses(), l.Torsions)
+	at := l.diffused()
 	d := &stateSampler{layout: l, size: len(at), rank: len(variance), churn: 1}
 	d.batch = min(max(16384/l.Height/tile*tile, 2*tile), 128) // enough to be worth reading each residue's weights for
 	d.cumulative = floats.CumSum(make([]float64, len(population)), linalg.Convert[float64](population))

@@ -19,7 +19,7 @@ type scaled struct {
 }
 
 func newScaled(latents *md.Series, layout Layout, scale []float32) *scaled {
-	return &scaled{latents, slices.Concat(layout.poses(), layout.Torsions), scale}
+	return &scaled{latents, layout.diffused(), scale}
 }
 
 func (s *scaled) read(rows []int) (linalg.Matrix, error) {

@@ -16,9 +16,6 @@ import (
 	"github.com/ldfpg/ldfpg/train"
 )
 
-// CurveFile is where a stage that trained leaves its losses.
-const CurveFile = curveFile
-
 func init() {
 	register(step.Define(step.Info{
 		Name: "report", Version: 2, Inputs: []step.Input{framesInput, ensembleInput, {Name: "score", Kind: kindScores}}, MoreInputs: true,

@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/ldfpg/ldfpg/internal/device"
 	"github.com/ldfpg/ldfpg/internal/linalg"
 	"github.com/ldfpg/ldfpg/internal/metrics"
 	"github.com/ldfpg/ldfpg/internal/model"
@@ -80,11 +81,11 @@ func runScore(ctx context.Context, job *step.Job, p scoreParams) error {
 		}
 		job.Progress(float64(i+1), len(parts))
 	}
-	seconds := map[string]float64{}
+	onGPU := map[bool]float64{}
 	for _, stage := range job.Lineage {
-		seconds[stage.Device] += stage.Seconds
+		onGPU[device.Accelerated(stage.Device)] += stage.Seconds
 	}
-	s.figures.Add("energy.", p.Energy(seconds["cpu"], seconds["cuda"]+seconds["xla"]))
+	s.figures.Add("energy.", p.Energy(onGPU[false], onGPU[true]))
 	if s.figures["bond_rms"] > 0.5 {
 		job.Log.Warn(fmt.Sprintf("bonds are off by %.3g Å, so these structures are not physical; train for longer", s.figures["bond_rms"]))
 	}

@@ -26,13 +26,15 @@ const (
 // The files of their artifacts, besides those that package md names.
 const (
 	weightsFile  = "weights.safetensors"
-	curveFile    = "curve.json"
 	analysisFile = "analysis.json"
 	latentsArray = "latents.zarr"
 	modelFile    = "model.safetensors"
 	ensembleFile = "ensemble.xtc"
 	reportFile   = "report.html"
 )
+
+// CurveFile is where a stage that trained leaves its losses.
+const CurveFile = "curve.json"
 
 var framesInput = step.Input{Name: "frames", Kind: kindFrames}
 

@@ -71,7 +71,7 @@ func runTraining(ctx context.Context, job *step.Job, info step.Info, p trainer) 
 	if err := weights.Save(job.Path(weightsFile)); err != nil {
 		return err
 	}
-	if err := job.WriteJSON(curveFile, result.Curve); err != nil {
+	if err := job.WriteJSON(CurveFile, result.Curve); err != nil {
 		return err
 	}
 	return job.SetMetrics(figures)
