@@ -66,6 +66,9 @@ func (c contest) fit(recipe string, seed int) (d *desk, took float64, figures ma
 	took = seconds(func() {
 		p = d.run(0, with([]string{"fit", "--recipe", recipe, "--seed", strconv.Itoa(seed), "--device", "cpu", "--out", "out"}, c.files...)...)
 	})
+	if p.peakMiB() > 2048 {
+		c.Errorf("%s took %.0f MiB", recipe, p.peakMiB())
+	}
 	name := fmt.Sprintf("%s, seed %d, %.0f MiB, %.1f%% outside the steps", recipe, seed, p.peakMiB(), 100*(1-inSteps(d)/took))
 	return d, took, c.row(name, d.path("out"), took)
 }

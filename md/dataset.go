@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/ldfpg/ldfpg/internal/geom"
 	"github.com/ldfpg/ldfpg/zarr"
 )
@@ -104,7 +106,7 @@ type Dataset struct {
 	Mean   []float32 // of the training frames
 }
 
-// Prepare reads a system's frames into a dataset in dir. It holds one frame at a time.
+// Prepare reads a system's frames into a dataset in dir. It holds only a few frames at a time.
 func Prepare(ctx context.Context, s *System, scan Scan, dir string, progress func(run int)) (*Dataset, error) {
 	axes := []zarr.Axis{{Name: "atom", Size: len(s.Kept)}, {Name: "xyz", Size: 3}}
 	out, err := zarr.Create(filepath.Join(dir, FramesArray), "frame", axes...)
@@ -114,17 +116,36 @@ func Prepare(ctx context.Context, s *System, scan Scan, dir string, progress fun
 	defer out.Close()
 	layout := Layout{FormatVersion, "angstrom", make([]Run, len(s.Files(scan)))}
 	var first []float32
-	err = s.Visit(ctx, scan, func(run int, x []float32) error {
-		if first == nil {
-			first = nearOrigin(slices.Clone(x))
-		}
-		if layout.Runs[run].Frames++; layout.Runs[run].Frames == 1 {
-			progress(run)
-		}
-		geom.Superpose(x, first, s.Steady)
-		return out.Append(x)
+	// One core decodes while another superposes and writes.
+	group, reading := errgroup.WithContext(ctx)
+	decoded := make(chan []float32, 8)
+	group.Go(func() error {
+		defer close(decoded)
+		return s.Visit(reading, scan, func(run int, x []float32) error {
+			if layout.Runs[run].Frames++; layout.Runs[run].Frames == 1 {
+				progress(run)
+			}
+			select {
+			case decoded <- slices.Clone(x):
+				return nil
+			case <-reading.Done():
+				return context.Cause(reading)
+			}
+		})
 	})
-	if err != nil {
+	group.Go(func() error {
+		for x := range decoded {
+			if first == nil {
+				first = nearOrigin(slices.Clone(x))
+			}
+			geom.Superpose(x, first, s.Steady)
+			if err := out.Append(x); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err := group.Wait(); err != nil {
 		return nil, err
 	}
 	holdOut(layout.Runs)

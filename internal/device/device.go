@@ -24,9 +24,13 @@ var Choices = []string{Auto, CPU, CUDA, XLA}
 // pluginVariable names the PJRT plugin that XLA runs on.
 const pluginVariable = "LDFPG_PJRT_PLUGIN"
 
+// cpuOptions runs one operation at a time, each on all cores. Running several at once was slower on two cores,
+// and never gave some of their buffers back, so that a training's memory grew with every step.
+const cpuOptions = "ops_sequential"
+
 // A process has one backend for each device, so that trainings side by side share the cores through one scheduler.
 var backends = map[string]func() (compute.Backend, error){
-	CPU:  sync.OnceValues(func() (compute.Backend, error) { return gobackend.New("") }),
+	CPU:  sync.OnceValues(func() (compute.Backend, error) { return gobackend.New(cpuOptions) }),
 	CUDA: sync.OnceValues(openCUDA),
 	XLA:  sync.OnceValues(openXLA),
 }

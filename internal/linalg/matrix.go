@@ -10,6 +10,7 @@ import (
 
 	"github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/core/tensors"
+	"gonum.org/v1/gonum/blas/blas32"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/ldfpg/ldfpg/internal/device"
@@ -65,11 +66,8 @@ func (m Matrix) SubRow(v []float32) {
 func (m Matrix) SquaredNorms() []float32 {
 	norms := make([]float32, m.Rows)
 	for i := range norms {
-		sum := 0.0
-		for _, v := range m.Row(i) {
-			sum += float64(v * v)
-		}
-		norms[i] = float32(sum)
+		row := blas32.Vector{N: m.Cols, Inc: 1, Data: m.Row(i)}
+		norms[i] = float32(blas32.DDot(row, row))
 	}
 	return norms
 }

@@ -72,7 +72,7 @@ func Portray(ctx context.Context, d *md.Dataset, generated *Sample, decoded lina
 		ComponentFluctuation: math.Sqrt(max(0, c.spread[0]+c.spread[1]) / float64(len(c.ca))),
 	}
 	if decoded.Rows > 0 {
-		e, err := c.superposed(ctx, slices.Clone(decoded.Data))
+		e, err := c.read(ctx, held(decoded), md.Sequence(decoded.Rows))
 		if err != nil {
 			return nil, p, err
 		}

@@ -59,18 +59,12 @@ type shuffledFrames struct {
 	moved func(row int) bool
 }
 
-func (s shuffledFrames) Gather(rows []int) (values []float32, err error) {
-	for _, row := range rows {
-		x, err := s.Frames.Gather(s.order[row : row+1])
-		if err != nil {
-			return nil, err
-		}
-		for atom := 0; s.moved(row) && atom < s.Residues[0].End; atom++ {
-			geom.Set(x, atom, geom.At(x, atom).Add(geom.Vec{Z: 10}))
-		}
-		values = append(values, x...)
+func (s shuffledFrames) Read(row int, x []float32) error {
+	err := s.Frames.Read(s.order[row], x)
+	for atom := 0; s.moved(row) && atom < s.Residues[0].End; atom++ {
+		geom.Set(x, atom, geom.At(x, atom).Add(geom.Vec{Z: 10}))
 	}
-	return values, nil
+	return err
 }
 
 func TestConvergenceTellsRunsThatDifferFromRunsThatDrift(t *testing.T) {

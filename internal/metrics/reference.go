@@ -18,7 +18,15 @@ const MaxSamples = 1000
 
 // Frames is where MD frames come from.
 type Frames interface {
-	Gather(rows []int) ([]float32, error)
+	Read(row int, into []float32) error
+}
+
+// held is frames in memory.
+type held linalg.Matrix
+
+func (h held) Read(row int, into []float32) error {
+	copy(into, linalg.Matrix(h).Row(row))
+	return nil
 }
 
 // reference is MD frames, summed up for scoring ensembles against.
@@ -55,7 +63,8 @@ func draw(rows []int, purpose string) []int {
 
 func newReference(ctx context.Context, p *md.Protein, source Frames, rows []int) (r *reference, err error) {
 	r = &reference{profile: newProfile(newAnatomy(p)), source: source, rows: rows}
-	if r.origin, err = source.Gather(rows[:1]); err != nil {
+	r.origin = make([]float32, 3*len(p.Atoms))
+	if err := source.Read(rows[0], r.origin); err != nil {
 		return nil, err
 	}
 	if err := r.each(ctx, func(block linalg.Matrix) error { return r.add(ctx, block, r.origin) }); err != nil {
@@ -87,17 +96,14 @@ func newReference(ctx context.Context, p *md.Protein, source Frames, rows []int)
 
 // read returns structures superposed on the first reference frame by their CA atoms.
 func (r *reference) read(ctx context.Context, source Frames, rows []int) (*ensemble, error) {
-	values, err := source.Gather(rows)
-	if err != nil {
-		return nil, err
-	}
-	return r.superposed(ctx, values)
-}
-
-func (r *reference) superposed(ctx context.Context, values []float32) (*ensemble, error) {
-	e := &ensemble{Matrix: linalg.Of(values, len(r.origin))}
-	chosen := Anchors(r.Protein)
-	return e, parallel.Each(ctx, e.Rows, func(f int) { geom.Superpose(e.Row(f), r.origin, chosen) })
+	e, chosen := &ensemble{Matrix: linalg.New(len(rows), len(r.origin))}, Anchors(r.Protein)
+	return e, parallel.For(ctx, len(rows), func(f int) error {
+		err := source.Read(rows[f], e.Row(f))
+		if err == nil {
+			geom.Superpose(e.Row(f), r.origin, chosen)
+		}
+		return err
+	})
 }
 
 // Anchors returns the atoms that structures are superposed by: the CA atoms, or nil for all atoms if those
@@ -110,7 +116,7 @@ func Anchors(p *md.Protein) []int {
 }
 
 func (r *reference) each(ctx context.Context, visit func(block linalg.Matrix) error) error {
-	for rows := range slices.Chunk(r.rows, 512) {
+	for rows := range slices.Chunk(r.rows, MaxSamples) {
 		block, err := r.read(ctx, r.source, rows)
 		if err == nil {
 			err = visit(block.Matrix)

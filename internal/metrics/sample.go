@@ -37,15 +37,6 @@ func (s *Sample) Add(x []float32) {
 // Len returns how many structures it holds.
 func (s *Sample) Len() int { return len(s.structures) }
 
-// Gather implements Frames.
-func (s *Sample) Gather(rows []int) ([]float32, error) {
-	chosen := make([][]float32, len(rows))
-	for i, row := range rows {
-		chosen[i] = s.structures[row]
-	}
-	return slices.Concat(chosen...), nil
-}
-
 // Matrix returns a copy of the structures.
 func (s *Sample) Matrix() linalg.Matrix {
 	return linalg.Of(slices.Concat(s.structures...), len(s.structures[0]))

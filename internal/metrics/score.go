@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/ldfpg/ldfpg/internal/linalg"
+	"github.com/ldfpg/ldfpg/internal/parallel"
 	"github.com/ldfpg/ldfpg/md"
 )
 
@@ -65,7 +66,7 @@ func compare(ctx context.Context, d *md.Dataset, rows []int, generated *Sample, 
 	if err != nil {
 		return c, err
 	}
-	model, err := r.read(ctx, generated, draw(md.Sequence(len(generated.structures)), "generated"))
+	model, err := r.read(ctx, held(generated.Matrix()), draw(md.Sequence(len(generated.structures)), "generated"))
 	if err != nil {
 		return c, err
 	}
@@ -80,16 +81,17 @@ func compare(ctx context.Context, d *md.Dataset, rows []int, generated *Sample, 
 	if err := r.findClosest(ctx, all...); err != nil {
 		return c, err
 	}
-	figures, err := r.score(ctx, model)
-	if err != nil {
-		return c, err
-	}
 	last := all[len(all)-1]
 	size := min(last.Rows, model.Rows)
-	floor := &ensemble{Matrix: last.Slice(0, size), closest: last.closest[:size]}
-	own, err := r.score(ctx, floor)
-	figures.Add(MD, own)
-	return comparison{r, model, floor, figures}, err
+	both, figures := [2]*ensemble{model, {Matrix: last.Slice(0, size), closest: last.closest[:size]}}, [2]Figures{}
+	if err := parallel.For(ctx, 2, func(i int) (err error) {
+		figures[i], err = r.score(ctx, both[i])
+		return err
+	}); err != nil {
+		return c, err
+	}
+	figures[0].Add(MD, figures[1])
+	return comparison{r, model, both[1], figures[0]}, nil
 }
 
 // score also fills in the ensemble's census and misplaced.

@@ -13,8 +13,9 @@ const churnNote = "churn"
 
 // Calibrate finds how much fresh noise the sampler needs for poses to vary as much as the training frames' do,
 // and notes that one number in the weights. Finite steps and a local network each miss by a few percent, in a
-// direction that depends on the protein and on the length of the training.
-func (s *StateDenoiser) Calibrate(ctx context.Context, device string, w *train.Weights) error {
+// direction that depends on the protein and on the length of the training. The pilot runs draw no more samples
+// than there were training steps, so that they stay a small part of a short training.
+func (s *StateDenoiser) Calibrate(ctx context.Context, device string, w *train.Weights, trained int) error {
 	const (
 		numbers     = 600_000 // drawn in each of two pilot runs
 		probe       = 1.08
@@ -31,7 +32,7 @@ func (s *StateDenoiser) Calibrate(ctx context.Context, device string, w *train.W
 	if err != nil {
 		return err
 	}
-	samples, poses := roundUp(min(4096, max(128, numbers/d.size)), d.batch), d.layout.poses()
+	samples, poses := roundUp(max(128, min(4096, numbers/d.size, trained)), d.batch), d.layout.poses()
 	variance := func(churn float64) (share float64, err error) {
 		d.churn = churn
 		latents, err := inBatches(ctx, md.Sequence(samples), d.batch, func(rows []int) ([]float32, error) {

@@ -48,7 +48,7 @@ func TestTunedPartsLearnAndGenerate(t *testing.T) {
 	denoiser := trainFor(t, Must((&StateDenoiser{32, -0.5, 1, 16}).Task(in))(t), 200, 1e-2)
 	Equal(t, "the denoiser's loss falls", denoiser.Curve[len(denoiser.Curve)-1].HeldOut < denoiser.Curve[0].HeldOut, true)
 
-	OK(t, (&StateDenoiser{32, -0.5, 1, 16}).Calibrate(t.Context(), Device(), denoiser.Weights))
+	OK(t, (&StateDenoiser{32, -0.5, 1, 16}).Calibrate(t.Context(), Device(), denoiser.Weights, 200))
 	bundle := Must(Bundle(d.Protein, decoder, denoiser.Weights, nil, Must(usualRelax.Fit(d))(t)))(t)
 	many, frames := generate(t, bundle, 1, 600), Must(d.Frames.Gather(d.Frames.Train))(t)
 	Equal(t, "distinct structures over batches and seeds", distinct(slices.Concat(many, generate(t, bundle, 2, 10))), 610)

@@ -38,15 +38,16 @@ func NewFilm(d *md.Dataset, generated *metrics.Sample) (f Film, err error) {
 		return f, err
 	}
 	f.PDB = string(pdb)
-	if f.MD, err = newReel(d.Protein, d.Frames, d.Frames.Len()); err == nil {
-		f.Generated, err = newReel(d.Protein, generated, generated.Len())
+	if f.MD, err = newReel(d.Protein, d.Frames.Gather, d.Frames.Len()); err == nil {
+		gather := func(rows []int) ([]float32, error) { return generated.Matrix().Select(rows).Data, nil }
+		f.Generated, err = newReel(d.Protein, gather, generated.Len())
 	}
 	return f, err
 }
 
-func newReel(p *md.Protein, source metrics.Frames, available int) (Reel, error) {
+func newReel(p *md.Protein, gather func(rows []int) ([]float32, error), available int) (Reel, error) {
 	length := min(available, longestReel, max(shortestReel, reelAtoms/len(p.Atoms)))
-	values, err := source.Gather(train.Spread(md.Sequence(available), length))
+	values, err := gather(train.Spread(md.Sequence(available), length))
 	if err != nil {
 		return Reel{}, err
 	}

@@ -57,7 +57,7 @@ func savedRows(t *testing.T, p *browser.Page, button string) [][]string {
 
 func TestAReelKeepsItsStructures(t *testing.T) {
 	d := exampleDataset(t, md.Selection{}, 200)
-	reel := Must(newReel(d.Protein, d.Frames, d.Frames.Len()))(t)
+	reel := Must(newReel(d.Protein, d.Frames.Gather, d.Frames.Len()))(t)
 	packed := make([]int16, longestReel*len(d.Reference))
 	Equal(t, "bytes", Must(binary.Decode(reel.Coordinates, binary.LittleEndian, packed))(t), len(reel.Coordinates))
 	var last []float32

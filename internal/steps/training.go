@@ -18,7 +18,7 @@ type trainer interface {
 
 // calibrator is a trainer with settings that follow from its trained weights.
 type calibrator interface {
-	Calibrate(ctx context.Context, device string, weights *train.Weights) error
+	Calibrate(ctx context.Context, device string, weights *train.Weights, steps int) error
 }
 
 // registerTraining makes a step of a model. An input that is neither frames nor latents is the model's prior.
@@ -52,7 +52,7 @@ func runTraining(ctx context.Context, job *step.Job, info step.Info, p trainer) 
 	}
 	weights, last := model.WithSnapshots(result), result.Curve[len(result.Curve)-1]
 	if c, ok := p.(calibrator); ok {
-		if err := c.Calibrate(ctx, job.Device(), weights); err != nil {
+		if err := c.Calibrate(ctx, job.Device(), weights, last.Step); err != nil {
 			return err
 		}
 	}

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"crypto/sha256"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -80,7 +81,7 @@ func (s *Store) Resolve(ctx context.Context, reference string) (string, error) {
 		return "", err
 	}
 	if len(found) != 1 {
-		return "", step.BadInput("%q names %d artifacts in %s; 'ldfpg artifacts ls' lists their names and addresses", reference, len(found), s.Location)
+		return "", step.BadInput("%q names %s in %s; 'ldfpg artifacts ls' lists their names and addresses", reference, notOne(len(found), "artifact"), s.Location)
 	}
 	return found[0], nil
 }
@@ -96,4 +97,11 @@ func (s *Store) Find(ctx context.Context, reference string) (*Manifest, error) {
 		err = step.BadInput("the artifact %s is no longer in %s; compute or copy it again", reference, s.Location)
 	}
 	return m, err
+}
+
+func notOne(count int, thing string) string {
+	if count == 0 {
+		return "no " + thing
+	}
+	return fmt.Sprintf("%d %ss", count, thing)
 }

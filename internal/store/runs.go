@@ -81,7 +81,7 @@ func (s *Store) FindRun(ctx context.Context, name string) (Run, error) {
 		return runs[i], nil
 	}
 	if runs = slices.DeleteFunc(runs, func(r Run) bool { return name == "" || !strings.HasPrefix(r.ID, name) }); len(runs) != 1 {
-		return Run{}, step.BadInput("%q names %d runs in %s; 'ldfpg runs' lists their IDs", name, len(runs), s.Location)
+		return Run{}, step.BadInput("%q names %s in %s; 'ldfpg runs' lists their IDs", name, notOne(len(runs), "run"), s.Location)
 	}
 	return runs[0], nil
 }

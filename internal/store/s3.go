@@ -103,7 +103,7 @@ func translate(err error) error {
 	case response.StatusCode == http.StatusPreconditionFailed:
 		return fs.ErrExist
 	case slices.Contains([]int{http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusNotImplemented}, response.StatusCode):
-		return step.BadInput("the bucket refuses (%s: %w); check LDFPG_STORE and the AWS_* variables", response.Code, err)
+		return step.BadInput("the bucket refuses (%s: %w); check its name and the AWS_* variables", response.Code, err)
 	}
 	return err
 }

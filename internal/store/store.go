@@ -62,7 +62,7 @@ func Open(location string, options Options) (*Store, error) {
 func (s *Store) Probe(ctx context.Context) error {
 	key := leaseFolder + "/probe-" + rand.Text()
 	if err := s.Create(ctx, key, []byte("1")); err != nil {
-		return step.BadInput("the store %s cannot be written: %v; name another with LDFPG_STORE, or make it", s.Location, err)
+		return step.BadInput("the store %s cannot be written: %v; name another, or make it", s.Location, err)
 	}
 	second := s.Create(ctx, key, []byte("2"))
 	if err := s.Delete(ctx, key); err != nil || errors.Is(second, fs.ErrExist) {
