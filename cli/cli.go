@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -30,6 +31,9 @@ const (
 
 // Main runs the command line with the built-in steps and the given ones, and exits.
 func Main(plugins ...*step.Step) {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50) // the heap is mostly large arrays, which cost nothing to scan and much to keep twice
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	os.Exit(Run(ctx, os.Args[1:], os.Stdout, os.Stderr, plugins...))

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/ldfpg/ldfpg/internal/geom"
@@ -52,15 +53,18 @@ func enlarged(d *desk, data *md.Dataset, times, chains int) []string {
 // BenchmarkScale gives the default recipe the same short trainings on trypsin, on ten times its frames and on
 // five times its atoms. A training's memory and its cost for a step do not depend on its length.
 func BenchmarkScale(b *testing.B) {
-	for b.Loop() {
-		data := prepared(newDesk(b), dataset(b, "trypsin"))
-		for _, size := range [][2]int{{1, 1}, {10, 1}, {1, 5}} {
-			d := newDesk(b)
-			args := with(with([]string{"fit", "--device", "cpu", "--out", "out"}, sets("*.train_steps=100")...), enlarged(d, data, size[0], size[1])...)
-			var p *process
-			took := seconds(func() { p = d.run(0, args...) })
-			fmt.Printf("| %d × the frames, %d × the atoms | %.0f s | %.0f MiB |\n", size[0], size[1], took, p.peakMiB())
-		}
+	for _, size := range []struct{ frames, atoms int }{{1, 1}, {10, 1}, {1, 5}} {
+		b.Run(fmt.Sprintf("frames=%d,atoms=%d", size.frames, size.atoms), func(b *testing.B) {
+			for b.Loop() {
+				d := newDesk(b)
+				files := enlarged(d, prepared(d, dataset(b, "trypsin")), size.frames, size.atoms)
+				var p *process
+				b.ReportMetric(seconds(func() {
+					p = d.run(0, slices.Concat([]string{"fit", "--device", "cpu", "--out", "out"}, sets("*.train_steps=100"), files)...)
+				}), "fit-s")
+				b.ReportMetric(p.peakMiB(), "peak-MiB")
+			}
+		})
 	}
 }
 

@@ -116,7 +116,8 @@ func Anchors(p *md.Protein) []int {
 }
 
 func (r *reference) each(ctx context.Context, visit func(block linalg.Matrix) error) error {
-	for rows := range slices.Chunk(r.rows, MaxSamples) {
+	const blockValues = 5 << 20
+	for rows := range slices.Chunk(r.rows, min(MaxSamples, max(128, blockValues/len(r.origin)))) {
 		block, err := r.read(ctx, r.source, rows)
 		if err == nil {
 			err = visit(block.Matrix)
