@@ -82,7 +82,7 @@ sweep: {grid: {a.value: [100, 200]}, points: [{b.value: 0}, {b.gate: go, b.value
 func TestAKilledRunIsShownAsInterruptedAndLookingRevivesNothing(t *testing.T) {
 	d := newDesk(t)
 	p := d.gated("go")
-	p.untilItSays("started")
+	p.until("the step ran", func() bool { return lines(d.path("go.log")) == 1 })
 	p.kill()
 	d.write("go", "")
 	Equal(t, "state", d.status("go").State, "interrupted")
