@@ -30,7 +30,9 @@ simulation.step(5000)
 frames = []
 for _ in range(3000):
     simulation.step(200)
-    frames.append(simulation.context.getState(getPositions=True).getPositions(asNumpy=True).value_in_unit(unit.nanometer))
+    frames.append(
+        simulation.context.getState(getPositions=True).getPositions(asNumpy=True).value_in_unit(unit.nanometer)
+    )
 run = mdtraj.Trajectory(np.array(frames), mdtraj.Topology.from_openmm(model.topology))
 run = run.atom_slice(run.topology.select("not element H")).center_coordinates()
 run[0].save(f"{out}.pdb")
