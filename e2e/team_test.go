@@ -193,7 +193,8 @@ func TestInteropTemporalBehindTLSAndAnAPIKey(t *testing.T) {
 	d, plain := newDesk(t), new(http.Protocols)
 	plain.SetUnencryptedHTTP2(true)
 	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: Temporal(t).Address})
-	proxy.Transport, proxy.FlushInterval, proxy.ErrorHandler = &http.Transport{Protocols: plain}, -1, func(http.ResponseWriter, *http.Request, error) {}
+	// With no flush interval, a gRPC error stays the single frame that it must be.
+	proxy.Transport, proxy.ErrorHandler = &http.Transport{Protocols: plain}, func(http.ResponseWriter, *http.Request, error) {}
 	gate := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") != "Bearer "+key {
 			w.WriteHeader(http.StatusUnauthorized)
