@@ -29,6 +29,9 @@ type Job struct {
 	Work string
 	// Cores is this job's share of the worker's.
 	Cores int
+	// Measurements is for the step to set: figures of this try, such as time or energy, that differ from run
+	// to run. They join the stage's metrics in its manifest, and are in none of its files. They must be finite.
+	Measurements map[string]float64
 }
 
 // Host is what the worker does for a job. Its methods are safe for concurrent use.

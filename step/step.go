@@ -55,6 +55,9 @@ type Info struct {
 	Resumable bool
 	// RunsCommands marks a step that runs what the spec says. A team's worker takes it only if told to.
 	RunsCommands bool
+	// ReadsInPlace is the step's promise never to write to its inputs. It is then given the store's own
+	// folders. Any other step is given copies.
+	ReadsInPlace bool
 }
 
 // Step is a defined step.

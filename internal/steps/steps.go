@@ -42,7 +42,11 @@ func latentsInput(kind string) step.Input { return step.Input{Name: "latents", K
 
 var all []*step.Step
 
-func register(s *step.Step) { all = append(all, s) }
+// register adds a built-in step. None of them writes to its inputs.
+func register(s *step.Step) {
+	s.ReadsInPlace = true
+	all = append(all, s)
+}
 
 // All returns the built-in steps.
 func All() []*step.Step { return append([]*step.Step(nil), all...) }
