@@ -74,7 +74,7 @@ func (a *Activities) classify(ctx context.Context, err error) string {
 		return Interrupted
 	case errors.Is(err, errInputGone):
 		return InputGone
-	case a.Lock == "" && (errors.Is(err, store.ErrUnreachable) || errors.Is(err, syscall.ENOSPC)):
+	case a.Lock == "" && (errors.Is(err, store.ErrUnavailable) || errors.Is(err, syscall.ENOSPC)):
 		return Interrupted // a team's run waits for its machines to be mended; a user at a terminal is told
 	case step.IsBadInput(err):
 		return BadInput

@@ -14,7 +14,6 @@ import (
 
 // follow shows a cluster's run from what its workers write to the store.
 func (e *execution) follow(ctx context.Context, display *progress) error {
-	e.store.Endure(workers.Outage)
 	ended := make(chan error, 1)
 	go func() { ended <- e.cluster.Await(ctx, e.record.ID) }()
 	scan, shown := e.plan.In(e.store), map[string]string{}

@@ -26,8 +26,6 @@ import (
 const (
 	// stopTimeout is how long a stopping worker waits for its stages' last checkpoints.
 	stopTimeout = 8 * time.Second
-	// Outage is how long running work waits for a store that is down.
-	Outage = 10 * time.Minute
 	// UsualSilence is how long a worker may go unheard before its stage goes to another.
 	UsualSilence = 30 * time.Second
 )
@@ -38,7 +36,6 @@ var quiet = log.NewStructuredLogger(slog.New(slog.DiscardHandler))
 // When ctx ends, or stop is called, stages save a checkpoint and return.
 func serve(ctx context.Context, c client.Client, config activities.Config, workflowQueue string, stageQueues ...string) (stop func(), err error) {
 	config.Cores = max(1, runtime.GOMAXPROCS(0)/config.Slots)
-	config.Store.Endure(Outage)
 	a := activities.New(config)
 	ctx, cancel := context.WithCancel(ctx)
 	var started []worker.Worker

@@ -103,7 +103,7 @@ func (s *Store) download(ctx context.Context, key, digest string, restart func()
 			return err
 		}
 	}
-	return fmt.Errorf("%w: %s comes different each time", ErrUnreachable, key)
+	return fmt.Errorf("%w: %s comes different each time", ErrUnavailable, key)
 }
 
 func (s *Store) damaged(key string) error {

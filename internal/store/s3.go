@@ -14,9 +14,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync/atomic"
-	"syscall"
-	"time"
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
@@ -29,18 +26,6 @@ type remote struct {
 	client         *minio.Client
 	bucket, prefix string
 	cache          cache
-	patience       atomic.Int64
-}
-
-// ErrUnreachable marks a store that stayed out of reach for as long as it was waited for.
-var ErrUnreachable = errors.New("the store does not answer")
-
-// Endure makes calls wait that long for a store that is down. At first they wait only seconds, so that
-// a wrong address shows at once.
-func (s *Store) Endure(outage time.Duration) {
-	if s.remote != nil {
-		s.remote.patience.Store(int64(outage))
-	}
 }
 
 func openS3(location string, o Options) (*Store, error) {
@@ -62,7 +47,6 @@ func openS3(location string, o Options) (*Store, error) {
 		return nil, step.BadInput("there are no keys for %s; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, or pass --instance-role", location)
 	}
 	r := &remote{bucket: u.Host, prefix: strings.Trim(u.Path, "/"), cache: cache{o.Cache, o.CacheBytes}}
-	r.patience.Store(int64(3 * time.Second))
 	r.client, err = minio.New(endpoint.Host, &minio.Options{
 		Creds: keys, Secure: endpoint.Scheme == "https", MaxRetries: 1,
 		Region: cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION")),
@@ -71,25 +55,6 @@ func openS3(location string, o Options) (*Store, error) {
 		return nil, step.BadInput("AWS_ENDPOINT_URL: %w", err)
 	}
 	return &Store{Bucket: r, Location: "s3://" + path.Join(r.bucket, r.prefix), remote: r}, nil
-}
-
-// persist repeats a call through an outage. For a folder, which has no remote, it calls once.
-func (r *remote) persist(ctx context.Context, call func() error) error {
-	start := time.Now()
-	for wait := 50 * time.Millisecond; ; wait = min(2*wait, 2*time.Second) {
-		err := translate(call())
-		if r == nil || err == nil || ctx.Err() != nil || step.IsPermanent(err) || missing(err) || errors.Is(err, fs.ErrExist) || errors.Is(err, syscall.ENOSPC) {
-			return err
-		}
-		if time.Since(start) > time.Duration(r.patience.Load()) {
-			return fmt.Errorf("%w at %s: %w", ErrUnreachable, r.client.EndpointURL().Host, err)
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(wait):
-		}
-	}
 }
 
 // translate tells a server's verdicts from faults that may pass.
@@ -112,7 +77,7 @@ func (r *remote) call(ctx context.Context, key string, call func(name string) er
 	if err := checkKey(key); err != nil {
 		return err
 	}
-	return r.persist(ctx, func() error { return call(path.Join(r.prefix, key)) })
+	return persist(ctx, func() error { return translate(call(path.Join(r.prefix, key))) })
 }
 
 // Put implements Bucket.

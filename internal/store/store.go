@@ -91,7 +91,7 @@ func DigestFile(path string) (digest string, size int64, err error) {
 
 // stream passes an object to consume, again if the transfer breaks off.
 func (s *Store) stream(ctx context.Context, key string, consume func(io.Reader) error) error {
-	return s.remote.persist(ctx, func() error {
+	return persist(ctx, func() error {
 		object, err := s.Open(ctx, key)
 		if err != nil {
 			return step.Permanent(err) // opening has been retried already
