@@ -21,6 +21,44 @@ type Faults struct {
 	// Full refuses every write, as a server with a full disk does. Refused counts those.
 	Full    atomic.Bool
 	Refused atomic.Int32
+	// Errors is how many more requests get status 503.
+	Errors atomic.Int32
+	// Down answers every request with status 503, and Forbidden with 403.
+	Down, Forbidden atomic.Bool
+}
+
+// refuse answers a request with the fault that is due, and reports whether there was one.
+func (f *Faults) refuse(w http.ResponseWriter, r *http.Request) bool {
+	switch {
+	case f.Down.Load() || takeOne(&f.Errors):
+		S3Error(w, http.StatusServiceUnavailable, "ServiceUnavailable")
+	case f.Forbidden.Load():
+		S3Error(w, http.StatusForbidden, "AccessDenied")
+	case f.Full.Load() && r.Method == http.MethodPut:
+		f.Refused.Add(1)
+		S3Error(w, http.StatusInsufficientStorage, "XMinioStorageFull")
+	default:
+		return false
+	}
+	return true
+}
+
+// takeOne lowers a count unless it is zero, and reports whether it did.
+func takeOne(count *atomic.Int32) bool {
+	for {
+		left := count.Load()
+		if left <= 0 {
+			return false
+		}
+		if count.CompareAndSwap(left, left-1) {
+			return true
+		}
+	}
+}
+
+// S3Error answers a request as an S3 server does that fails.
+func S3Error(w http.ResponseWriter, status int, code string) {
+	http.Error(w, "<Error><Code>"+code+"</Code></Error>", status)
 }
 
 // NewFaults starts the proxy.
@@ -43,12 +81,9 @@ func NewFaults(t testing.TB, server *Service) *Faults {
 		return nil
 	}
 	front := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if f.Full.Load() && r.Method == http.MethodPut {
-			f.Refused.Add(1)
-			http.Error(w, "<Error><Code>XMinioStorageFull</Code></Error>", http.StatusInsufficientStorage)
-			return
+		if !f.refuse(w, r) {
+			proxy.ServeHTTP(w, r)
 		}
-		proxy.ServeHTTP(w, r)
 	}))
 	front.Config.ErrorLog = proxy.ErrorLog
 	front.Start()

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -76,6 +77,13 @@ func (s *Service) Kill() {
 		_, _ = s.process.Process.Kill(), s.process.Wait() // it may have ended, and its status is of no interest
 		s.process = nil
 	}
+}
+
+// Pause freezes the server for a while, and returns once it runs again.
+func (s *Service) Pause(d time.Duration) {
+	OK(s.t, s.process.Process.Signal(syscall.SIGSTOP))
+	time.Sleep(d)
+	OK(s.t, s.process.Process.Signal(syscall.SIGCONT))
 }
 
 // Answers reports whether a URL gives status 200.
