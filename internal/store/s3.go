@@ -10,136 +10,235 @@ import (
 	"io/fs"
 	"net/http"
 	"net/url"
-	"os"
 	"path"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
+	"github.com/minio/minio-go/v7/pkg/s3utils"
 
 	"github.com/ldfpg/ldfpg/step"
 )
 
 // remote is a Bucket in S3, through plain calls that any compatible server has.
 type remote struct {
-	client         *minio.Client
 	bucket, prefix string
 	cache          cache
+	endpoint       *url.URL
+	keys           *keyring
+	transport      *stallGuard
+	client         atomic.Pointer[minio.Core] // replaced if the server names another region
 }
 
 func openS3(location string, o Options) (*Store, error) {
+	bucket, prefix, err := parseLocation(location)
+	if err != nil {
+		return nil, err
+	}
+	settings, err := loadS3Settings(o)
+	if err != nil {
+		return nil, step.BadInput("the store %s: %v", location, err)
+	}
+	transport, err := newStallGuard(settings)
+	if err != nil {
+		return nil, err
+	}
+	r := &remote{
+		bucket: bucket, prefix: prefix, cache: cache{o.Cache, o.CacheBytes},
+		endpoint: settings.endpoint, keys: &keyring{options: o, source: settings.keys}, transport: transport,
+	}
+	if err := r.useRegion(settings.region); err != nil {
+		return nil, step.BadInput("the S3 server %s: %w; check AWS_ENDPOINT_URL", r.endpoint.Host, err)
+	}
+	return &Store{Bucket: r, Location: "s3://" + path.Join(bucket, prefix), remote: r}, nil
+}
+
+func parseLocation(location string) (bucket, prefix string, err error) {
+	// The location is not repeated, as it may hold a password.
+	malformed := step.BadInput("the store must be a folder or s3://BUCKET/PREFIX; " +
+		"put the server in AWS_ENDPOINT_URL, and keys in the other AWS_* variables")
 	u, err := url.Parse(location)
-	if err != nil || u.Scheme != "s3" || u.Host == "" || u.User != nil || u.RawQuery != "" || checkKey(cmp.Or(strings.Trim(u.Path, "/"), ".")) != nil {
-		// The location is not repeated, as it may hold a password.
-		return nil, step.BadInput("the store must be a folder or s3://BUCKET/PREFIX; put the server in AWS_ENDPOINT_URL, and keys in the other AWS_* variables")
+	if err != nil || u.Scheme != "s3" || u.User != nil || u.RawQuery != "" {
+		return "", "", malformed
 	}
-	endpoint, err := url.Parse(cmp.Or(o.Endpoint, os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"), "https://s3.amazonaws.com"))
-	if err != nil || endpoint.Host == "" || endpoint.User != nil || endpoint.Scheme != "http" && endpoint.Scheme != "https" {
-		return nil, step.BadInput("AWS_ENDPOINT_URL must be like https://host:9000, with no keys in it")
+	prefix = strings.Trim(u.Path, "/")
+	if s3utils.CheckValidBucketName(u.Host) != nil || checkKey(cmp.Or(prefix, ".")) != nil {
+		return "", "", malformed
 	}
-	providers := []credentials.Provider{&credentials.EnvAWS{}, &credentials.EnvMinio{}, &credentials.FileAWSCredentials{}}
-	if o.InstanceRole {
-		providers = append(providers, &credentials.IAM{})
-	}
-	keys := credentials.NewChainCredentials(providers)
-	if found, err := keys.GetWithContext(nil); err != nil || found.AccessKeyID == "" {
-		return nil, step.BadInput("there are no keys for %s; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, or pass --instance-role", location)
-	}
-	r := &remote{bucket: u.Host, prefix: strings.Trim(u.Path, "/"), cache: cache{o.Cache, o.CacheBytes}}
-	r.client, err = minio.New(endpoint.Host, &minio.Options{
-		Creds: keys, Secure: endpoint.Scheme == "https", MaxRetries: 1,
-		Region: cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION")),
+	return u.Host, prefix, nil
+}
+
+// useRegion makes the client that signs for a region. With none, the client asks the server for it.
+func (r *remote) useRegion(region string) error {
+	client, err := minio.NewCore(r.endpoint.Host, &minio.Options{
+		Creds: credentials.New(r.keys), Secure: r.endpoint.Scheme == "https", Region: region,
+		Transport: r.transport, MaxRetries: 1,
 	})
 	if err != nil {
-		return nil, step.BadInput("AWS_ENDPOINT_URL: %w", err)
-	}
-	return &Store{Bucket: r, Location: "s3://" + path.Join(r.bucket, r.prefix), remote: r}, nil
-}
-
-// translate tells a server's verdicts from faults that may pass.
-func translate(err error) error {
-	response, ok := errors.AsType[minio.ErrorResponse](err)
-	switch {
-	case !ok || step.IsPermanent(err):
-		return err
-	case response.Code == minio.NoSuchKey:
-		return fs.ErrNotExist
-	case response.StatusCode == http.StatusPreconditionFailed:
-		return fs.ErrExist
-	case slices.Contains([]int{http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusNotImplemented}, response.StatusCode):
-		return step.BadInput("the bucket refuses (%s: %w); check its name and the AWS_* variables", response.Code, err)
-	}
-	return err
-}
-
-func (r *remote) call(ctx context.Context, key string, call func(name string) error) error {
-	if err := checkKey(key); err != nil {
 		return err
 	}
-	return persist(ctx, func() error { return translate(call(path.Join(r.prefix, key))) })
+	r.client.Store(client)
+	return nil
 }
 
-// Put implements Bucket.
-func (r *remote) Put(ctx context.Context, key string, content io.ReadSeeker, size int64) error {
-	return r.call(ctx, key, func(name string) error {
-		if length, err := content.Seek(0, io.SeekEnd); err != nil || length != size {
-			return step.Permanent(errors.Join(fmt.Errorf("%s: got %d bytes of %d", key, length, size), err))
-		}
-		_, err := content.Seek(0, io.SeekStart)
+// request is one try of a call to the server.
+type request func(ctx context.Context, client *minio.Core) error
+
+// call repeats a request through faults that may pass, and explains its error.
+func (r *remote) call(ctx context.Context, doing action, try request) error {
+	stalls := 0
+	return persist(ctx, func() error {
+		err := try(afterStalls(ctx, stalls), r.client.Load())
 		if err == nil {
-			_, err = r.client.PutObject(ctx, r.bucket, name, content, size, minio.PutObjectOptions{})
-		}
-		return err
-	})
-}
-
-// Create implements Bucket. A multipart upload would lose the condition.
-func (r *remote) Create(ctx context.Context, key string, content []byte) error {
-	options, tries := minio.PutObjectOptions{DisableMultipart: true}, 0
-	options.SetMatchETagExcept("*")
-	err := r.call(ctx, key, func(name string) error {
-		tries++
-		_, err := r.client.PutObject(ctx, r.bucket, name, bytes.NewReader(content), int64(len(content)), options)
-		return err
-	})
-	if errors.Is(err, fs.ErrExist) && tries > 1 { // it may have met its own earlier try
-		if stored, readErr := (&Store{Bucket: r, remote: r}).read(ctx, key); readErr == nil && bytes.Equal(stored, content) {
 			return nil
 		}
-	}
-	return err
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if errors.Is(err, errStalled) {
+			stalls++
+		}
+		explained := r.explain(doing, err)
+		return cmp.Or(r.adapt(err), explained)
+	})
 }
 
-// Open implements Bucket. The client's own GetObject is lazy, and would report a missing object only later.
-func (r *remote) Open(ctx context.Context, key string) (object io.ReadCloser, err error) {
-	return object, r.call(ctx, key, func(name string) (err error) {
-		object, _, _, err = minio.Core{Client: r.client}.GetObject(ctx, r.bucket, name, minio.GetObjectOptions{})
+// adapt prepares the next try for what the server found wrong with this one.
+func (r *remote) adapt(err error) error {
+	reply, _ := errors.AsType[minio.ErrorResponse](err)
+	switch {
+	case wrongRegion(reply) && reply.Region != "":
+		return r.useRegion(reply.Region)
+	case keysRejected(reply) || accessDenied(reply): // some servers deny access to keys that have expired
+		r.keys.renew()
+	}
+	return nil
+}
+
+// objectName returns a key's name in the bucket.
+func (r *remote) objectName(key string) (string, error) {
+	if err := checkKey(key); err != nil {
+		return "", err
+	}
+	name := path.Join(r.prefix, key)
+	if err := s3utils.CheckValidObjectName(name); err != nil {
+		return "", step.Permanent(fmt.Errorf("%q cannot be stored in a bucket: %w", key, err))
+	}
+	return name, nil
+}
+
+// Create implements Bucket. It is one request, since an upload in parts would lose the condition.
+func (r *remote) Create(ctx context.Context, key string, content []byte) error {
+	name, err := r.objectName(key)
+	if err != nil {
+		return err
+	}
+	options := minio.PutObjectOptions{DisableMultipart: true}
+	options.SetMatchETagExcept("*")
+	tries := 0
+	err = r.call(ctx, writing, func(ctx context.Context, client *minio.Core) error {
+		tries++
+		_, err := client.Client.PutObject(ctx, r.bucket, name, bytes.NewReader(content), int64(len(content)), options)
+		if minio.ToErrorResponse(err).StatusCode == http.StatusPreconditionFailed {
+			return fs.ErrExist
+		}
 		return err
 	})
+	if !errors.Is(err, fs.ErrExist) || tries == 1 {
+		return err
+	}
+	// The object may come from an earlier try whose reply was lost.
+	return r.call(ctx, reading, func(ctx context.Context, client *minio.Core) error {
+		object, _, _, err := client.GetObject(ctx, r.bucket, name, minio.GetObjectOptions{})
+		if noSuchKey(err) {
+			return fs.ErrExist // it was another's, who has deleted it since
+		}
+		if err != nil {
+			return err
+		}
+		defer object.Close()
+		stored, err := io.ReadAll(object)
+		if err == nil && !bytes.Equal(stored, content) {
+			return fs.ErrExist
+		}
+		return err
+	})
+}
+
+// Open implements Bucket.
+func (r *remote) Open(ctx context.Context, key string) (io.ReadCloser, error) {
+	name, err := r.objectName(key)
+	if err != nil {
+		return nil, err
+	}
+	var object io.ReadCloser
+	err = r.call(ctx, reading, func(ctx context.Context, client *minio.Core) (err error) {
+		object, _, _, err = client.GetObject(ctx, r.bucket, name, minio.GetObjectOptions{})
+		if noSuchKey(err) {
+			return fs.ErrNotExist
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return explainedBody{object, r}, nil
+}
+
+// explainedBody names the server when a download breaks off.
+type explainedBody struct {
+	io.ReadCloser
+	from *remote
+}
+
+func (b explainedBody) Read(buffer []byte) (int, error) {
+	n, err := b.ReadCloser.Read(buffer)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = b.from.explain(reading, err)
+	}
+	return n, err
 }
 
 // List implements Bucket.
-func (r *remote) List(ctx context.Context, folder string) (objects []Object, err error) {
-	err = r.call(ctx, folder, func(name string) error {
+func (r *remote) List(ctx context.Context, folder string) ([]Object, error) {
+	name, err := r.objectName(folder)
+	if err != nil {
+		return nil, err
+	}
+	var objects []Object
+	err = r.call(ctx, listing, func(ctx context.Context, client *minio.Core) error {
 		objects = nil
-		for o := range r.client.ListObjectsIter(ctx, r.bucket, minio.ListObjectsOptions{Prefix: name + "/", Recursive: true}) {
+		options := minio.ListObjectsOptions{Prefix: name + "/", Recursive: true}
+		for o := range client.ListObjectsIter(ctx, r.bucket, options) {
 			if o.Err != nil {
 				return o.Err
 			}
 			if !strings.HasSuffix(o.Key, "/") { // some servers list folders
-				objects = append(objects, Object{folder + o.Key[len(name):], o.Size, o.LastModified})
+				objects = append(objects, Object{Key: folder + o.Key[len(name):], Size: o.Size, Modified: o.LastModified})
 			}
 		}
 		return ctx.Err()
 	})
+	if err != nil {
+		return nil, err
+	}
 	slices.SortFunc(objects, func(a, b Object) int { return strings.Compare(a.Key, b.Key) })
-	return objects, err
+	return objects, nil
 }
 
 // Delete implements Bucket.
 func (r *remote) Delete(ctx context.Context, key string) error {
-	return unlessMissing(r.call(ctx, key, func(name string) error {
-		return r.client.RemoveObject(ctx, r.bucket, name, minio.RemoveObjectOptions{})
-	}))
+	name, err := r.objectName(key)
+	if err != nil {
+		return err
+	}
+	return r.call(ctx, deleting, func(ctx context.Context, client *minio.Core) error {
+		err := client.RemoveObject(ctx, r.bucket, name, minio.RemoveObjectOptions{})
+		if noSuchKey(err) {
+			return nil
+		}
+		return err
+	})
 }

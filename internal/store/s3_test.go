@@ -9,10 +9,7 @@ import (
 )
 
 func openBucket(t *testing.T, address string, cacheBytes int64) *Store {
-	for _, entry := range S3Environment(address) {
-		name, value, _ := strings.Cut(entry, "=")
-		t.Setenv(name, value)
-	}
+	awsEnvironment(t, S3Environment(address)...)
 	return Must(Open("s3://"+BucketName+"/some/prefix", Options{Endpoint: "http://" + address, Cache: t.TempDir(), CacheBytes: cacheBytes}))(t)
 }
 
@@ -50,10 +47,7 @@ func TestInteropDownloadsAreCheckedAndTheCacheIsBounded(t *testing.T) {
 }
 
 func TestALocationHoldsNoSecretAndNeedsKeys(t *testing.T) {
-	for _, name := range []string{"AWS_ACCESS_KEY_ID", "AWS_ACCESS_KEY", "MINIO_ROOT_USER", "MINIO_ACCESS_KEY"} {
-		t.Setenv(name, "")
-	}
-	t.Setenv("AWS_SHARED_CREDENTIALS_FILE", t.TempDir()+"/none")
+	awsEnvironment(t)
 	for location, want := range map[string]string{"s3://me:hunter2@lab/x": "s3://BUCKET/PREFIX", "gs://lab": "s3://BUCKET", "s3://lab/a/../..": "s3://BUCKET", "s3://lab": "no keys"} {
 		_, err := Open(location, Options{Endpoint: "http://127.0.0.1:1"})
 		Refused(t, err, want)
