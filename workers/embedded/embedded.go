@@ -10,6 +10,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
+	"maps"
 	"net"
 	"os"
 	"path/filepath"
@@ -20,7 +22,6 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/log"
 	"go.temporal.io/server/common/primitives"
-	"go.temporal.io/server/temporal"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
 
@@ -36,6 +37,8 @@ const (
 
 	retryInterval = 100 * time.Millisecond
 	joinTimeout   = time.Minute
+	// closeTimeout bounds Close: a server whose disk has failed may never stop.
+	closeTimeout = 3 * time.Second
 	// A host touches its file this often. Some cluster file systems do not share locks between machines.
 	touchInterval = 2 * time.Second
 	touchTimeout  = 5 * touchInterval
@@ -53,33 +56,38 @@ type Connection struct {
 	dir     string
 	machine string
 	lock    *flock.Flock
-	server  temporal.Server // nil unless this process hosts
+	logger  log.Logger
+	server  *server // nil unless this process hosts
 	stop    context.CancelFunc
 	tending sync.WaitGroup
 }
 
-// Connect hosts or joins the server of a folder. If this process should take over and cannot, it calls lost.
+// Connect hosts or joins the server of a folder. It calls lost if this process should take over and cannot, or if
+// the server that it hosts fails for good.
 func Connect(ctx context.Context, dir string, logger log.Logger, lost func(error), more ...grpc.DialOption) (c *Connection, err error) {
-	c = &Connection{}
+	c = &Connection{logger: logger}
 	if c.dir, err = filepath.Abs(dir); err != nil {
 		return nil, err
 	}
 	if c.machine, err = os.Hostname(); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(os.MkdirAll(c.dir, 0o700), os.Chmod(c.dir, 0o700)); err != nil {
-		return nil, step.BadInput("%s must be a folder of your own (%v); set LDFPG_HOME to one, and share only LDFPG_STORE", dir, err)
+	if err := claimFolder(c.dir); err != nil {
+		return nil, err
 	}
 	c.lock = flock.New(filepath.Join(c.dir, lockFile))
 	for deadline := time.Now().Add(joinTimeout); ; time.Sleep(retryInterval) {
 		if err := errors.Join(ctx.Err(), c.tryHosting()); err != nil {
-			return nil, errors.Join(err, c.release())
+			c.leave()
+			return nil, err
 		}
-		if c.Client, err = c.dial(ctx, logger, more); err == nil {
+		if c.Client, err = c.dial(ctx, more); err == nil {
 			break
 		}
 		if time.Now().After(deadline) {
-			return nil, errors.Join(fmt.Errorf("the server in %s does not answer (%w); end or continue the ldfpg that hosts it, or set another LDFPG_HOME", dir, err), c.release())
+			c.leave()
+			return nil, fmt.Errorf("the server in %s does not answer (%w); "+
+				"end or continue the ldfpg that hosts it, or set another LDFPG_HOME", dir, err)
 		}
 	}
 	ctx, c.stop = context.WithCancel(context.WithoutCancel(ctx))
@@ -106,6 +114,9 @@ func (c *Connection) tryHosting() error {
 		return nil
 	}
 	locked, err := c.lock.TryLock()
+	if opening, ok := errors.AsType[*fs.PathError](err); ok && opening.Op == "open" {
+		return unusable(c.dir, err)
+	}
 	if err != nil {
 		return fmt.Errorf("%w; set LDFPG_HOME to a folder on a file system with locks", err)
 	}
@@ -118,12 +129,11 @@ func (c *Connection) tryHosting() error {
 	if err := c.publish(host{Machine: c.machine}); err != nil {
 		return err
 	}
-	server, addresses, err := startServer(c.dir)
+	c.server, err = startServer(c.dir, c.logger)
 	if err != nil {
-		return fmt.Errorf("the embedded server cannot start: %w; deleting %s loses no result or checkpoint", err, c.dir)
+		return startFailure(c.dir, err)
 	}
-	c.server = server
-	return c.publish(host{c.machine, addresses})
+	return c.publish(host{c.machine, c.server.addresses})
 }
 
 func (c *Connection) publish(h host) error {
@@ -131,11 +141,14 @@ func (c *Connection) publish(h host) error {
 	if err != nil {
 		return err
 	}
-	return writePrivate(filepath.Join(c.dir, hostFile), text)
+	if err := writePrivate(filepath.Join(c.dir, hostFile), text); err != nil {
+		return unusable(c.dir, err)
+	}
+	return nil
 }
 
 // dial returns a client that looks the host up each time it connects, and so follows a takeover.
-func (c *Connection) dial(ctx context.Context, logger log.Logger, more []grpc.DialOption) (client.Client, error) {
+func (c *Connection) dial(ctx context.Context, more []grpc.DialOption) (client.Client, error) {
 	secure, err := clientTLS(filepath.Join(c.dir, keysFile))
 	if err != nil {
 		return nil, err
@@ -149,7 +162,7 @@ func (c *Connection) dial(ctx context.Context, logger log.Logger, more []grpc.Di
 	}
 	soon := grpc.ConnectParams{Backoff: backoff.Config{BaseDelay: retryInterval, Multiplier: 1, MaxDelay: retryInterval}, MinConnectTimeout: 10 * time.Second}
 	return client.DialContext(ctx, client.Options{
-		HostPort: "passthrough:///" + serverName, Namespace: Namespace, Logger: logger, WorkerHeartbeatInterval: -1,
+		HostPort: "passthrough:///" + serverName, Namespace: Namespace, Logger: c.logger, WorkerHeartbeatInterval: -1,
 		ConnectionOptions: client.ConnectionOptions{
 			TLS: secure, DialOptions: append([]grpc.DialOption{grpc.WithContextDialer(connect), grpc.WithConnectParams(soon)}, more...),
 		},
@@ -160,6 +173,7 @@ func (c *Connection) dial(ctx context.Context, logger log.Logger, more []grpc.Di
 func (c *Connection) tend(ctx context.Context, lost func(error)) {
 	for {
 		wait := retryInterval
+		var fatal fatalErrors
 		if err := c.tryHosting(); err != nil {
 			lost(err)
 			return
@@ -167,26 +181,51 @@ func (c *Connection) tend(ctx context.Context, lost func(error)) {
 		if c.server != nil {
 			_ = os.Chtimes(filepath.Join(c.dir, hostFile), time.Time{}, time.Now()) // the lock is what counts on this machine
 			wait = touchInterval
+			fatal = c.server.fatal
 		}
 		select {
 		case <-ctx.Done():
+			return
+		case err := <-fatal:
+			lost(fmt.Errorf("the embedded server in %s has failed: %w; run the same command again", c.dir, err))
 			return
 		case <-time.After(wait):
 		}
 	}
 }
 
-// Close closes the client and, if this process hosts the server, hands it over.
+// Close closes the client and, if this process hosts the server, hands it over. It returns within seconds, whatever
+// has become of the folder.
 func (c *Connection) Close() error {
 	c.stop()
-	c.tending.Wait()
 	c.Client.Close()
-	return c.release()
+	c.leave()
+	return nil
 }
 
-func (c *Connection) release() (err error) {
-	if c.server != nil {
-		err = errors.Join(c.server.Stop(), os.Remove(filepath.Join(c.dir, hostFile)))
+// leave stops the server and frees the lock. A server that is slow to stop keeps the lock until it has, or until the
+// process ends. No failure here matters: the next host copes with what a killed one leaves.
+func (c *Connection) leave() {
+	left := make(chan struct{})
+	go func() {
+		defer close(left)
+		c.tending.Wait()
+		if c.server != nil {
+			_ = c.server.Stop()
+			c.withdraw()
+		}
+		_ = c.lock.Unlock()
+	}()
+	select {
+	case <-left:
+	case <-time.After(closeTimeout):
 	}
-	return errors.Join(err, c.lock.Unlock())
+}
+
+// withdraw removes the host's file, unless the folder has been deleted and made again by another host.
+func (c *Connection) withdraw() {
+	published, _, err := c.readHost()
+	if err == nil && maps.Equal(published.Addresses, c.server.addresses) {
+		_ = os.Remove(filepath.Join(c.dir, hostFile))
+	}
 }

@@ -46,6 +46,12 @@ func ensureKeys(path string) error {
 	return writePrivate(path, text)
 }
 
+// holdsOurKeys reports whether ensureKeys wrote a file.
+func holdsOurKeys(path string) bool {
+	pair, err := tls.LoadX509KeyPair(path, path)
+	return err == nil && pair.Leaf.Subject.CommonName == serverName
+}
+
 func writePrivate(path string, data []byte) error {
 	return renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(filepath.Dir(path)), renameio.IgnoreUmask())
 }

@@ -3,24 +3,22 @@ package embedded
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"net"
-	"net/url"
-	"os"
 	"path/filepath"
 	"time"
 
+	"go.opentelemetry.io/otel/sdk/resource"
+	sdklog "go.temporal.io/sdk/log"
 	"go.temporal.io/server/common/authorization"
 	"go.temporal.io/server/common/cluster"
 	"go.temporal.io/server/common/config"
 	"go.temporal.io/server/common/dynamicconfig"
-	"go.temporal.io/server/common/log"
 	"go.temporal.io/server/common/membership/static"
 	"go.temporal.io/server/common/metrics"
-	sqliteplugin "go.temporal.io/server/common/persistence/sql/sqlplugin/sqlite"
 	"go.temporal.io/server/common/primitives"
-	"go.temporal.io/server/schema/sqlite"
 	"go.temporal.io/server/temporal"
+	"go.uber.org/dig"
+	"go.uber.org/fx"
 )
 
 const (
@@ -31,20 +29,63 @@ const (
 // The server's own worker service is left out: it runs scanners, batches and schedules, and none are used.
 var services = []primitives.ServiceName{primitives.FrontendService, primitives.HistoryService, primitives.MatchingService}
 
-// startServer starts Temporal on the folder's database, and returns each service's address.
-// Only the holder of the folder's lock may call it.
-func startServer(dir string) (temporal.Server, map[primitives.ServiceName]string, error) {
-	keys := filepath.Join(dir, keysFile)
-	if err := ensureKeys(keys); err != nil {
-		return nil, nil, err
+// Temporal describes the process for traces, even with tracing off, and fails if the user has no passwd entry.
+// It has no option for that description.
+func init() {
+	temporal.ServiceTracingModule = fx.Options(temporal.ServiceTracingModule, fx.Replace(resource.Empty()))
+}
+
+// server is a running Temporal.
+type server struct {
+	temporal.Server
+	addresses map[primitives.ServiceName]string
+	fatal     fatalErrors
+}
+
+// startServer starts Temporal on the folder's database. A database holds no result, so one that is damaged is set
+// aside for a new one. Only the holder of the folder's lock may call it.
+func startServer(dir string, logger sdklog.Logger) (*server, error) {
+	if err := ensureKeys(filepath.Join(dir, keysFile)); err != nil {
+		return nil, err
 	}
-	database, err := ensureDatabase(dir)
+	found, err := hasDatabase(dir)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
+	if found {
+		s, failure := reopen(dir)
+		if failure == nil {
+			return s, nil
+		}
+		portTaken := errors.As(failure, new(*net.OpError))
+		if portTaken || checkWritable(dir) != nil {
+			return nil, failure // the database is not to blame
+		}
+		aside, err := setAside(dir)
+		if err != nil {
+			return nil, err
+		}
+		logger.Warn("the embedded server's database was damaged, and starts anew", "cause", failure, "kept", aside)
+	}
+	database := databaseConfig(dir)
+	if err := createDatabase(dir, database); err != nil {
+		return nil, err
+	}
+	return launch(dir, database)
+}
+
+func reopen(dir string) (*server, error) {
+	if err := checkDatabase(dir); err != nil {
+		return nil, err
+	}
+	return launch(dir, databaseConfig(dir))
+}
+
+func launch(dir string, database *config.SQL) (*server, error) {
+	keys := filepath.Join(dir, keysFile)
 	ports, err := freePorts(len(services))
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	mutual := config.GroupTLS{
 		Server: config.ServerTLS{CertFile: keys, KeyFile: keys, ClientCAFiles: []string{keys}, RequireClientAuth: true},
@@ -77,13 +118,14 @@ func startServer(dir string) (temporal.Server, map[primitives.ServiceName]string
 			clusterName: {Enabled: true, InitialFailoverVersion: 1, RPCAddress: cfg.PublicClient.HostPort},
 		},
 	}
-	logPath := filepath.Join(dir, logFile)
-	if err := os.WriteFile(logPath, nil, 0o600); err != nil {
-		return nil, nil, err
+	s := &server{addresses: addresses, fatal: make(fatalErrors, 1)}
+	logger, err := newServerLog(dir, s.fatal)
+	if err != nil {
+		return nil, err
 	}
-	server, err := temporal.NewServer(
+	err = s.start(
 		temporal.WithConfig(cfg), temporal.ForServices(names), temporal.WithStaticHosts(hosts),
-		temporal.WithLogger(log.NewZapLogger(log.BuildZapLogger(log.Config{Level: "error", OutputFile: logPath}))),
+		temporal.WithLogger(logger),
 		temporal.WithCustomMetricsHandler(metrics.NoopMetricsHandler),
 		temporal.WithAuthorizer(authorization.NewNoopAuthorizer()), // the keys are the only gate
 		temporal.WithDynamicConfigClient(dynamicconfig.StaticClient{
@@ -93,43 +135,28 @@ func startServer(dir string) (temporal.Server, map[primitives.ServiceName]string
 		}),
 	)
 	if err != nil {
-		return nil, nil, err
+		return nil, dig.RootCause(err) // without the chain of constructors that led to it
 	}
-	return server, addresses, server.Start()
+	return s, nil
 }
 
-// ensureDatabase sets the schema up unless a marker says that this was done: the set-up is not one transaction.
-func ensureDatabase(dir string) (*config.SQL, error) {
-	path, marker := filepath.Join(dir, databaseFile), filepath.Join(dir, schemaFile)
-	database := &config.SQL{
-		PluginName:        sqliteplugin.PluginName,
-		DatabaseName:      (&url.URL{Path: path}).EscapedPath(), // it becomes part of a URI
-		ConnectAttributes: map[string]string{"mode": "rwc", "journal_mode": "wal", "synchronous": "1"},
-	}
-	schema := sqlite.Version + " " + sqlite.VisibilityVersion + "\n"
-	found, markerErr := os.ReadFile(marker)
-	if _, err := os.Stat(path); err == nil && markerErr == nil {
-		if string(found) != schema {
-			return nil, fmt.Errorf("%s was made by another release; use that one, or delete the file, which loses no result or checkpoint", path)
+// start builds and starts Temporal in a goroutine of its own, which a fatal error may end.
+func (s *server) start(options ...temporal.ServerOption) error {
+	started := make(chan error, 1)
+	go func() {
+		built, err := temporal.NewServer(options...)
+		if err == nil {
+			s.Server = built
+			err = built.Start()
 		}
-		return database, nil
+		started <- err
+	}()
+	select {
+	case err := <-started:
+		return err
+	case err := <-s.fatal:
+		return err
 	}
-	for _, stale := range []string{marker, path, path + "-wal", path + "-shm"} {
-		if err := os.Remove(stale); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
-		}
-	}
-	if err := sqlite.SetupSchema(database); err != nil {
-		return nil, err
-	}
-	namespace, err := sqlite.NewNamespaceConfig(clusterName, Namespace, false, nil)
-	if err != nil {
-		return nil, err
-	}
-	if err := sqlite.CreateNamespaces(database, namespace); err != nil {
-		return nil, err
-	}
-	return database, writePrivate(marker, []byte(schema))
 }
 
 func freePorts(n int) ([]int, error) {
