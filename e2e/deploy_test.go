@@ -103,6 +103,8 @@ func TestInteropKubernetesAcceptsTheChartInEachMode(t *testing.T) {
 }
 
 type container struct {
+	Image         string
+	Resources     struct{ Limits map[string]string }
 	Command, Args []string
 	Env           []struct{ Name, Value string }
 	Liveness      struct {
@@ -130,6 +132,34 @@ func containers(t *testing.T, values string) map[string]container {
 			all[object.Metadata.Name] = c
 		}
 	}
+}
+
+func TestInteropEachContainerOfTheProgramHasACPULimit(t *testing.T) {
+	const another = "workers.big.replicas=1,workers.big.device=cpu,workers.big.slots=1,workers.big.queues={cpu}"
+	for _, c := range []struct{ values, workload, want string }{
+		{"", "worker-cpu", "2"},
+		{"", "worker-gpu", "2"},
+		{"", "dashboard", "1"},
+		{"workers.cpu.resources.requests.cpu=16", "worker-cpu", "16"},
+		{"workers.cpu.resources.requests.cpu=2500m", "worker-cpu", "2500m"},
+		{"workers.cpu.resources.limits.cpu=8", "worker-cpu", "8"},
+		{another, "worker-big", "2"},
+	} {
+		limits := containers(t, chartModes["existing"]+","+c.values)["lab-"+c.workload].Resources.Limits
+		Equal(t, "the limit of "+c.workload+" with "+c.values, limits["cpu"], c.want)
+		Equal(t, c.workload+" has a GPU", limits["nvidia.com/gpu"] == "1", c.workload == "worker-gpu")
+	}
+}
+
+func TestInteropTheGPUPoolTakesTheImageWithCuBLAS(t *testing.T) {
+	for values, want := range map[string]string{
+		"": "lab/ldfpg:v1-cuda", "image.cudaTag=other": "lab/ldfpg:other", "workers.gpu.image=own:1": "own:1",
+	} {
+		rendered := containers(t, chartModes["existing"]+",image.repository=lab/ldfpg,image.tag=v1,"+values)
+		Equal(t, "the GPU pool's image", rendered["lab-worker-gpu"].Image, want)
+		Equal(t, "the CPU pool's image", rendered["lab-worker-cpu"].Image, "lab/ldfpg:v1")
+	}
+	Mentions(t, string(Read(t, "../Dockerfile")), "FROM ${CUDA_BASE} AS cuda")
 }
 
 // The rendered commands of trial mode run as they are, but for their addresses and folders.

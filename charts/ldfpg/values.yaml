@@ -2,6 +2,7 @@
 image:
   repository: ldfpg
   tag: ""                # the chart's appVersion if empty
+  cudaTag: ""            # of the Dockerfile's target "cuda", which has cuBLAS, for GPU pools; the tag and "-cuda" if empty
   pullPolicy: IfNotPresent
   pullSecrets: []        # names of secrets
 
@@ -25,6 +26,7 @@ serviceAccountName: ""
 # A worker saves its checkpoints within 10 s of SIGTERM. The rest is for large ones on slow links.
 terminationGracePeriodSeconds: 60
 
+# A worker computes on as many threads as its CPU limit allows. With no limit given, that is its request, or at least 1.
 workers:
   cpu:
     replicas: 1
@@ -43,7 +45,7 @@ workers:
     slots: 1
     queues: [gpu]
     allowExec: false
-    image: ""            # it needs cuBLAS: see the Dockerfile
+    image: ""            # repository:tag, if not the one with image.cudaTag; it needs cuBLAS
     resources:
       requests: {cpu: "2", memory: 8Gi}
       limits: {nvidia.com/gpu: 1}

@@ -11,6 +11,40 @@
 {{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
 {{- end }}
 
+{{/* Takes (list $ pool). */}}
+{{- define "ldfpg.workerImage" -}}
+{{- $chart := first . }}
+{{- $pool := last . }}
+{{- if $pool.image }}
+{{- $pool.image }}
+{{- else if eq $pool.device "cpu" }}
+{{- include "ldfpg.image" $chart }}
+{{- else if $chart.Values.image.cudaTag }}
+{{- $chart.Values.image.repository }}:{{ $chart.Values.image.cudaTag }}
+{{- else }}
+{{- include "ldfpg.image" $chart }}-cuda
+{{- end }}
+{{- end }}
+
+{{/* Takes a container's resources. Without a CPU limit, Go would take a thread for each core of the node. So unless
+     one is given, the limit is the request but at least one core, or two cores if there is no request. */}}
+{{- define "ldfpg.resources" -}}
+{{- $resources := . | default dict | deepCopy }}
+{{- $limits := $resources.limits | default dict }}
+{{- if not $limits.cpu }}
+{{- $limit := ($resources.requests | default dict).cpu | default 2 | toString }}
+{{- $cores := $limit | trimSuffix "m" | float64 }}
+{{- if hasSuffix "m" $limit }}
+{{- $cores = divf $cores 1000 }}
+{{- end }}
+{{- if lt $cores 1.0 }}
+{{- $limit = "1" }}
+{{- end }}
+{{- $_ := set $limits "cpu" $limit }}
+{{- end }}
+{{- set $resources "limits" $limits | toJson }}
+{{- end }}
+
 {{- define "ldfpg.pod" -}}
 automountServiceAccountToken: false
 enableServiceLinks: false

@@ -32,7 +32,7 @@ spec:
           ports: [{name: http, containerPort: 8080}]
           livenessProbe: {httpGet: {path: /healthz, port: http}}
           readinessProbe: {httpGet: {path: /healthz, port: http}}
-          resources: {{ toJson .Values.dashboard.resources }}
+          resources: {{ include "ldfpg.resources" .Values.dashboard.resources }}
           securityContext: {{ include "ldfpg.confined" . }}
           volumeMounts:
             - {name: scratch, mountPath: /scratch}

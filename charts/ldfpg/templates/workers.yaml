@@ -23,7 +23,7 @@ spec:
       tolerations: {{ $worker.tolerations | default list | toJson }}
       containers:
         - name: worker
-          image: {{ $worker.image | default (include "ldfpg.image" $) | quote }}
+          image: {{ include "ldfpg.workerImage" (list $ $worker) | quote }}
           imagePullPolicy: {{ $.Values.image.pullPolicy }}
           args:
             - worker
@@ -40,7 +40,7 @@ spec:
           startupProbe: {httpGet: {path: /healthz, port: http}, periodSeconds: 2, failureThreshold: 60}
           livenessProbe: {httpGet: {path: /healthz, port: http}, timeoutSeconds: 10, failureThreshold: 6}
           readinessProbe: {httpGet: {path: /readyz, port: http}, timeoutSeconds: 10}
-          resources: {{ $worker.resources | default dict | toJson }}
+          resources: {{ include "ldfpg.resources" $worker.resources }}
           securityContext: {{ include "ldfpg.confined" $ }}
           volumeMounts:
             - {name: scratch, mountPath: /scratch}
