@@ -216,7 +216,8 @@ func (r *remote) List(ctx context.Context, folder string) ([]Object, error) {
 				return o.Err
 			}
 			if !strings.HasSuffix(o.Key, "/") { // some servers list folders
-				objects = append(objects, Object{Key: folder + o.Key[len(name):], Size: o.Size, Modified: o.LastModified})
+				key := folder + o.Key[len(name):]
+				objects = append(objects, Object{Key: key, Size: o.Size, Modified: o.LastModified})
 			}
 		}
 		return ctx.Err()

@@ -17,8 +17,8 @@ func beginUpload(t *testing.T, s *Store, name string) (addPart func(content stri
 	parts := 0
 	return func(content string) {
 		parts++
-		Must(client.PutObjectPart(t.Context(), BucketName, name, id, parts, strings.NewReader(content), int64(len(content)),
-			minio.PutObjectPartOptions{}))(t)
+		Must(client.PutObjectPart(t.Context(), BucketName, name, id, parts, strings.NewReader(content),
+			int64(len(content)), minio.PutObjectPartOptions{}))(t)
 	}
 }
 

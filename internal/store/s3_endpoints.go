@@ -95,7 +95,8 @@ func profileS3(environment config.EnvConfig, profile *config.SharedConfig) (stri
 		}
 		text, err := os.ReadFile(file)
 		if unlessMissing(err) != nil && environment.SharedConfigProfile != "" {
-			return "", fmt.Errorf("the profile %s may name a server, but %w; make the file readable", profile.Profile, err)
+			return "", fmt.Errorf("the profile %s may name a server, but %w; make the file readable",
+				profile.Profile, err)
 		}
 		if address := overlookedEndpoint(text, cmp.Or(profile.Profile, "default")); address != "" {
 			return address, nil

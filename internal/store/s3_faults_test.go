@@ -264,8 +264,12 @@ func TestAConnectionThatHangsIsEndedAndTriedAgain(t *testing.T) {
 		"half a download": {download, func(w http.ResponseWriter, _ *http.Request) {
 			_, _ = w.Write(content[:1<<20])
 		}},
-		"half an upload":        {send, func(_ http.ResponseWriter, r *http.Request) { _, _ = io.CopyN(io.Discard, r.Body, 1<<20) }},
-		"no reply to an upload": {send, func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) }},
+		"half an upload": {send, func(_ http.ResponseWriter, r *http.Request) {
+			_, _ = io.CopyN(io.Discard, r.Body, 1<<20)
+		}},
+		"no reply to an upload": {send, func(_ http.ResponseWriter, r *http.Request) {
+			_, _ = io.Copy(io.Discard, r.Body)
+		}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var requests atomic.Int32
@@ -326,7 +330,8 @@ func TestInteropEachFaultOfTheProxyPasses(t *testing.T) {
 	put(t, s, "a", "1")
 	Equal(t, "errors left", faults.Errors.Load(), 0)
 
-	for code, fault := range map[string]*atomic.Bool{"ServiceUnavailable": &faults.Down, "AccessDenied": &faults.Forbidden} {
+	lasting := map[string]*atomic.Bool{"ServiceUnavailable": &faults.Down, "AccessDenied": &faults.Forbidden}
+	for code, fault := range lasting {
 		fault.Store(true)
 		var reported error
 		ctx := Enduring(t.Context(), onWaiting(func(cause error) {

@@ -85,8 +85,8 @@ func newCloud(t *testing.T) *cloud {
 		switch path := r.URL.Path; {
 		case r.Method == http.MethodPost:
 			fmt.Fprintf(w, `<%[1]sResponse><%[1]sResult><Credentials><AccessKeyId>%[1]s</AccessKeyId>
-				<SecretAccessKey>s</SecretAccessKey><SessionToken>t</SessionToken><Expiration>%[2]s</Expiration></Credentials>
-				</%[1]sResult></%[1]sResponse>`, r.FormValue("Action"), later.Format(time.RFC3339))
+				<SecretAccessKey>s</SecretAccessKey><SessionToken>t</SessionToken><Expiration>%[2]s</Expiration>
+				</Credentials></%[1]sResult></%[1]sResponse>`, r.FormValue("Action"), later.Format(time.RFC3339))
 		case path == "/federation/credentials":
 			fmt.Fprintf(w, `{"roleCredentials": {"accessKeyId": "sso", "secretAccessKey": "s", "sessionToken": "t",
 				"expiration": %d}}`, later.UnixMilli())
@@ -124,17 +124,24 @@ const (
 func TestEachKindOfProfileReachesItsOwnServer(t *testing.T) {
 	const campus, base = "[profile lab]\nendpoint_url = URL\n", "source_profile = base\n[profile base]\n"
 	for name, c := range map[string]struct{ config, credentials, variables, want string }{
-		"keys and a region":       {config: campus + "region = north\n", credentials: "[lab]\n" + ownKeys, want: "own in north"},
-		"all in the keys' file":   {credentials: "[lab]\nendpoint_url = URL\n" + ownKeys, want: "own in asked"},
-		"indented under s3":       {config: "[profile lab]\n" + ownKeys + "s3 =\n  endpoint_url = URL\n", want: "own in asked"},
-		"a section without title": {config: "[lab]\nendpoint_url = URL\n", credentials: "[lab]\n" + ownKeys, want: "own in asked"},
-		"a role":                  {config: campus + someRole + base + ownKeys, want: "AssumeRole in asked"},
+		"keys and a region": {
+			config: campus + "region = north\n", credentials: "[lab]\n" + ownKeys, want: "own in north",
+		},
+		"all in the keys' file": {credentials: "[lab]\nendpoint_url = URL\n" + ownKeys, want: "own in asked"},
+		"indented under s3": {
+			config: "[profile lab]\n" + ownKeys + "s3 =\n  endpoint_url = URL\n", want: "own in asked",
+		},
+		"a section without title": {
+			config: "[lab]\nendpoint_url = URL\n", credentials: "[lab]\n" + ownKeys, want: "own in asked",
+		},
+		"a role": {config: campus + someRole + base + ownKeys, want: "AssumeRole in asked"},
 		"a role at its source's server": {
 			config: "[profile lab]\n" + someRole + base + ownKeys + "endpoint_url = URL\n", want: "AssumeRole in asked",
 		},
 		"a role and a service for S3": {
-			config: "[profile lab]\nservices = x\n" + someRole + base + ownKeys + "[services x]\ns3 =\n  endpoint_url = URL\n",
-			want:   "AssumeRole in asked",
+			config: "[profile lab]\nservices = x\n" + someRole + base + ownKeys +
+				"[services x]\ns3 =\n  endpoint_url = URL\n",
+			want: "AssumeRole in asked",
 		},
 		"a role and both services": {
 			config: "[profile lab]\nendpoint_url = WRONG\nservices = x\n" + someRole + base + ownKeys +
@@ -147,7 +154,8 @@ func TestEachKindOfProfileReachesItsOwnServer(t *testing.T) {
 		},
 		"a process": {config: campus + "credential_process = cat DIR/printed\n", want: "process in asked"},
 		"a web identity": {
-			config: campus + someRole + "web_identity_token_file = DIR/printed\n", want: "AssumeRoleWithWebIdentity in asked",
+			config: campus + someRole + "web_identity_token_file = DIR/printed\n",
+			want:   "AssumeRoleWithWebIdentity in asked",
 		},
 		"SSO": {
 			config: campus + "sso_session = x\nsso_account_id = 1\nsso_role_name = lab\n" +
@@ -168,7 +176,8 @@ func TestEachKindOfProfileReachesItsOwnServer(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			mock, dir := newCloud(t), t.TempDir()
 			wrong := mockServer(t, func(http.ResponseWriter, *http.Request) { t.Error("the wrong server was asked") })
-			fill := strings.NewReplacer("= URL", "= "+mock.url, "=URL", "="+mock.url, "WRONG", "http://"+wrong, "DIR", dir).Replace
+			fill := strings.NewReplacer("= URL", "= "+mock.url, "=URL", "="+mock.url,
+				"WRONG", "http://"+wrong, "DIR", dir).Replace
 			home := awsEnvironment(t, strings.Fields("AWS_PROFILE=lab "+fill(c.variables))...)
 			Write(t, home, "config", fill(c.config))
 			Write(t, home, "credentials", fill(c.credentials))
@@ -182,9 +191,12 @@ func TestEachKindOfProfileReachesItsOwnServer(t *testing.T) {
 
 func TestTheFlagComesBeforeTheEnvironmentAndTheProfile(t *testing.T) {
 	mock := newCloud(t)
-	wrong := "http://" + mockServer(t, func(http.ResponseWriter, *http.Request) { t.Error("the wrong server was asked") })
+	wrong := "http://" + mockServer(t, func(http.ResponseWriter, *http.Request) {
+		t.Error("the wrong server was asked")
+	})
 	home := awsEnvironment(t, "AWS_ENDPOINT_URL="+wrong, "AWS_ENDPOINT_URL_S3="+wrong)
-	Write(t, home, "config", "[default]\nendpoint_url = "+wrong+"\n"+someRole+"source_profile = base\n[profile base]\n"+ownKeys)
+	Write(t, home, "config", "[default]\nendpoint_url = "+wrong+"\n"+someRole+
+		"source_profile = base\n[profile base]\n"+ownKeys)
 	Equal[any](t, "the signer", mock.signedBy(t, Options{Endpoint: mock.url}), "AssumeRole in asked")
 }
 
@@ -260,7 +272,8 @@ func TestKeysThatTheServerCallsExpiredAreFetchedAgain(t *testing.T) {
 	Write(t, home, "credentials", "[default]\n"+ownKeys+"aws_session_token = old-token\n")
 	address := mockServer(t, func(w http.ResponseWriter, r *http.Request) {
 		if token := r.Header.Get("X-Amz-Security-Token"); token != "new-token" {
-			http.Error(w, "<Error><Code>ExpiredToken</Code><Message>"+token+" is old</Message></Error>", http.StatusBadRequest)
+			http.Error(w, "<Error><Code>ExpiredToken</Code><Message>"+token+" is old</Message></Error>",
+				http.StatusBadRequest)
 			return
 		}
 		w.WriteHeader(http.StatusNoContent)
@@ -295,7 +308,8 @@ func TestAProfileNamesAPrivateAuthority(t *testing.T) {
 	}))
 	defer server.Close()
 	home := awsEnvironment(t, "AWS_ENDPOINT_URL="+server.URL, "AWS_REGION=north")
-	bundle := Write(t, home, "ca.pem", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
+	authority := &pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}
+	bundle := Write(t, home, "ca.pem", pem.EncodeToMemory(authority))
 	Write(t, home, "config", "[default]\nca_bundle = "+bundle+"\n"+ownKeys)
 	OK(t, Must(Open("s3://lab", Options{}))(t).Delete(t.Context(), "a"))
 }

@@ -86,7 +86,9 @@ func loaderOptions(o Options, where *endpoints) []func(*config.LoadOptions) erro
 }
 
 // chooseKeys puts MinIO's variables before the profile, and refuses a metadata service that the user did not name.
-func chooseKeys(found aws.CredentialsProvider, env config.EnvConfig, instanceRole bool) (aws.CredentialsProvider, error) {
+func chooseKeys(
+	found aws.CredentialsProvider, env config.EnvConfig, instanceRole bool,
+) (aws.CredentialsProvider, error) {
 	if env.Credentials.HasKeys() {
 		return found, nil
 	}

@@ -74,7 +74,8 @@ func (g *stallGuard) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = request.WithContext(ctx)
 	if request.Body != nil && request.Body != http.NoBody {
 		request.Body = &sentBody{
-			ReadCloser: request.Body, left: request.ContentLength, started: time.Now(), timer: sending, limit: replyLimit,
+			ReadCloser: request.Body, left: request.ContentLength, started: time.Now(),
+			timer: sending, limit: replyLimit,
 		}
 	}
 	response, err := g.next.RoundTrip(request)

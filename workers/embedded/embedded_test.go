@@ -82,7 +82,8 @@ func TestADamagedDatabaseIsSetAside(t *testing.T) {
 	garbled := bytes.Clone(whole)
 	copy(garbled[len(whole)/2:], bytes.Repeat([]byte("garbage!"), 4096))
 	for name, content := range map[string][]byte{
-		"empty": {}, "cut short": whole[:len(whole)/2], "garbage": bytes.Repeat([]byte("garbage!"), 4096), "garbled": garbled,
+		"empty": {}, "cut short": whole[:len(whole)/2],
+		"garbage": bytes.Repeat([]byte("garbage!"), 4096), "garbled": garbled,
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := copyOf(t, used)

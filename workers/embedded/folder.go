@@ -142,6 +142,6 @@ func startFailure(dir string, err error) error {
 		return unusable(dir, cause)
 	}
 	line, _, _ := strings.Cut(err.Error(), "\n")
-	return fmt.Errorf("the embedded server cannot start: %s; try again, or delete %s, which loses no result or checkpoint",
-		line, dir)
+	return fmt.Errorf("the embedded server cannot start: %s; "+
+		"try again, or delete %s, which loses no result or checkpoint", line, dir)
 }
