@@ -107,6 +107,16 @@ func isEarlyFile(dir, name string) bool {
 	return err == nil && bytes.Equal(again, text)
 }
 
+// checkSpace refuses a disk that is nearly full, where the server might start and then take no run.
+func checkSpace(dir string) error {
+	var disk syscall.Statfs_t
+	err := syscall.Statfs(dir, &disk)
+	if err == nil && disk.Bavail*uint64(disk.Bsize) >= neededSpace {
+		return nil
+	}
+	return checkWritable(dir) // some file systems report no sizes
+}
+
 // checkWritable returns what keeps a database from being written in a folder. Temporal's errors often lose that cause.
 func checkWritable(dir string) error {
 	file, err := renameio.TempFile(dir, filepath.Join(dir, "trial"))

@@ -45,6 +45,9 @@ type server struct {
 // startServer starts Temporal on the folder's database. A database holds no result, so one that is damaged is set
 // aside for a new one. Only the holder of the folder's lock may call it.
 func startServer(dir string, logger sdklog.Logger) (*server, error) {
+	if err := checkSpace(dir); err != nil {
+		return nil, err
+	}
 	if err := ensureKeys(filepath.Join(dir, keysFile)); err != nil {
 		return nil, err
 	}
