@@ -32,8 +32,12 @@ func (a *app) inspectCommand() *cobra.Command {
 }
 
 func (t *table) summary(s *md.Summary) {
-	t.row("frames", fmt.Sprintf("%d, of which %d would be held out", s.Frames, s.HeldOutFrames))
-	t.row("runs", len(s.Runs))
+	if s.Frames == 0 {
+		t.row("frames", "none, as the topology has no coordinates; give a trajectory after it")
+	} else {
+		t.row("frames", fmt.Sprintf("%d, of which %d would be held out", s.Frames, s.HeldOutFrames))
+		t.row("runs", len(s.Runs))
+	}
 	t.row("atoms", s.Atoms)
 	t.row("protein", fmt.Sprintf("%d residues, %d heavy atoms", s.ProteinResidues, s.ProteinHeavyAtoms))
 	for _, chain := range s.Chains {
@@ -45,5 +49,8 @@ func (t *table) summary(s *md.Summary) {
 	for _, left := range s.LeftOut {
 		t.row("left out", fmt.Sprintf("%d atoms of %s: %s", left.Atoms, left.Name, left.Reason))
 	}
-	t.row("radius of gyration", fmt.Sprintf("%.2f Å in the first frame, %.2f Å in the last", s.FirstFrame.Gyration, s.LastFrame.Gyration))
+	if s.Frames > 0 {
+		t.row("radius of gyration",
+			fmt.Sprintf("%.2f Å in the first frame, %.2f Å in the last", s.FirstFrame.Gyration, s.LastFrame.Gyration))
+	}
 }

@@ -49,7 +49,9 @@ func (a *app) score(ctx context.Context, o scoreOptions) error {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	d, err := md.Prepare(ctx, system, a.scanOf(o.choice, o.ref), scratch, func(int) {})
+	scan := a.scanOf(o.choice, o.ref)
+	scan.ByName = true
+	d, err := md.Prepare(ctx, system, scan, scratch, func(int) {})
 	if err != nil {
 		return err
 	}

@@ -55,6 +55,11 @@ func (l *lattice) shift(d geom.Vec) (s geom.Vec) {
 }
 
 func (l *lattice) distance(x []float32, i, j int) float64 {
-	d := geom.At(x, j).Sub(geom.At(x, i))
+	return l.between(geom.At(x, i), geom.At(x, j))
+}
+
+// between returns the distance from a point to the nearest image of another.
+func (l *lattice) between(from, to geom.Vec) float64 {
+	d := to.Sub(from)
 	return d.Add(l.shift(d)).Norm()
 }

@@ -116,6 +116,7 @@ func Prepare(ctx context.Context, s *System, scan Scan, dir string, progress fun
 	defer out.Close()
 	layout := Layout{FormatVersion, "angstrom", make([]Run, len(s.Files(scan)))}
 	var first []float32
+	var seen fingerprints
 	// One core decodes while another superposes and writes.
 	group, reading := errgroup.WithContext(ctx)
 	decoded := make(chan []float32, 8)
@@ -135,6 +136,7 @@ func Prepare(ctx context.Context, s *System, scan Scan, dir string, progress fun
 	})
 	group.Go(func() error {
 		for x := range decoded {
+			seen.add(x)
 			if first == nil {
 				first = nearOrigin(slices.Clone(x))
 			}
@@ -149,6 +151,9 @@ func Prepare(ctx context.Context, s *System, scan Scan, dir string, progress fun
 		return nil, err
 	}
 	holdOut(layout.Runs)
+	if err := seen.judge(s.Files(scan), layout.Runs, scan); err != nil {
+		return nil, err
+	}
 	if err := out.Finish(layout); err != nil {
 		return nil, err
 	}

@@ -71,6 +71,57 @@ func formatFor(path, purpose string, serves func(format) bool) (format, error) {
 	return format{}, fault(path, "cannot be %s; use a file whose name ends in %s", purpose, strings.Join(known, ", "))
 }
 
+// advice says what to do with files that are often given and cannot be read.
+var advice = map[string]string{
+	".tpr":    "is a GROMACS run input, which cannot be read; give the GRO file from 'gmx editconf -f md.tpr -o md.gro'",
+	".itp":    "is part of a GROMACS topology, which cannot be read; give the simulation's .gro or .pdb",
+	".cpt":    "is a GROMACS checkpoint, which cannot be read; give the simulation's .gro, and then its .xtc or .trr",
+	".tng":    "is in GROMACS's TNG format, which cannot be read; convert it with 'gmx trjconv -f md.tng -o md.xtc'",
+	".mdcrd":  amberAdvice,
+	".inpcrd": amberAdvice,
+	".rst7":   amberAdvice,
+}
+
+const amberAdvice = "has Amber coordinates, which are read only as a NetCDF trajectory; " +
+	"give the prmtop first, and convert text with 'cpptraj -p md.prmtop -y md.mdcrd -x md.nc'"
+
+// formatToRead is formatFor with advice on the formats that cannot be read.
+func formatToRead(path, purpose string, serves func(format) bool) (format, error) {
+	if text, known := advice[extension(path)]; known {
+		return format{}, fault(path, "%s", text)
+	}
+	return formatFor(path, purpose, serves)
+}
+
+// signatures are the bytes by which a binary trajectory shows its format.
+var signatures = []struct {
+	extension string
+	offset    int
+	bytes     string
+}{
+	{".nc", 0, "CDF\x01"},
+	{".nc", 0, "CDF\x02"},
+	{".nc", 0, "CDF\x05"},
+	{".xtc", 0, "\x00\x00\x07\xcb"},
+	{".trr", 0, "\x00\x00\x07\xc9"},
+	{".dcd", 4, "CORD"},
+	{".dcd", 8, "CORD"},
+}
+
+// trajectoryFormat goes by a file's name, and by its first bytes if the name stands for no format.
+// Amber, for one, writes NetCDF under any name.
+func trajectoryFormat(path string, in *source) (format, error) {
+	if _, named := formats[extension(path)]; !named {
+		head, _ := in.Peek(12) // a file that is shorter has no signature
+		for _, s := range signatures {
+			if len(head) > s.offset && strings.HasPrefix(string(head[s.offset:]), s.bytes) {
+				return formats[s.extension], nil
+			}
+		}
+	}
+	return formatToRead(path, "read as a trajectory", format.hasFrames)
+}
+
 // NamesAtoms reports whether a file's format lists the atoms, so that it can be its own topology.
 func NamesAtoms(path string) bool { return formats[extension(path)].namesAtoms() }
 

@@ -9,14 +9,39 @@ import (
 
 type groDecoder struct {
 	*lines
-	names *Topology // filled if not nil
+	labels []string  // for each atom, the columns that name it and its residue
+	named  *Topology // made from the labels on demand, and dropped when one changes
 }
 
 func newGRODecoder(in *source) (decoder, error) { return &groDecoder{lines: newLines(in)}, nil }
 
 func readGROTopology(in *source) (*Topology, error) {
-	d := &groDecoder{newLines(in), &Topology{}}
-	return d.names, d.next(&Frame{})
+	d := &groDecoder{lines: newLines(in)}
+	if err := d.next(&Frame{}); err != nil {
+		return nil, err
+	}
+	return d.names(), nil
+}
+
+func (d *groDecoder) names() *Topology {
+	if d.named == nil {
+		d.named = &Topology{}
+		for _, label := range d.labels {
+			l := lines{text: label}
+			d.named.add(Atom{Name: l.columns(11, 15)}, Residue{Name: l.columns(6, 10), Number: l.columns(1, 5)})
+		}
+	}
+	return d.named
+}
+
+// noteLabel takes the current line as that of an atom. Most frames repeat the labels of the one before.
+func (d *groDecoder) noteLabel(atom int) {
+	label := d.text[:15]
+	if atom < len(d.labels) && d.labels[atom] == label {
+		return
+	}
+	d.labels = append(d.labels[:atom], strings.Clone(label))
+	d.named = nil
 }
 
 func (d *groDecoder) next(f *Frame) error {
@@ -53,6 +78,7 @@ func (d *groDecoder) next(f *Frame) error {
 		if err := d.readAtom(f, width); err != nil {
 			return d.orCutShort(err)
 		}
+		d.noteLabel(atom)
 	}
 	if err := d.advance(); err != nil {
 		return within(err)
@@ -70,9 +96,6 @@ func (d *groDecoder) readAtom(f *Frame, width int) error {
 			return err
 		}
 		f.XYZ = append(f.XYZ, float32(nanometre*value))
-	}
-	if d.names != nil {
-		d.names.add(Atom{Name: d.columns(11, 15)}, Residue{Name: d.columns(6, 10), Number: d.columns(1, 5)})
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package md
 
 import (
 	"bufio"
+	"bytes"
 	"fmt"
 	"io"
 	"strconv"
@@ -19,7 +20,23 @@ type lines struct {
 }
 
 func newLines(in io.Reader) *lines {
-	return &lines{scanner: bufio.NewScanner(withoutBOM(in))}
+	text := bufio.NewReaderSize(withoutBOM(in), bufio.MaxScanTokenSize)
+	head, _ := text.Peek(bufio.MaxScanTokenSize) // the scanner meets the same error
+	head = bytes.TrimRight(head, "\r\n")
+	scanner := bufio.NewScanner(text)
+	// In a file that has line feeds, a stray carriage return ends no line.
+	if bytes.ContainsRune(head, '\r') && !bytes.ContainsRune(head, '\n') {
+		scanner.Split(scanReturns)
+	}
+	return &lines{scanner: scanner}
+}
+
+// scanReturns splits text whose lines end in a bare carriage return.
+func scanReturns(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	if end := bytes.IndexByte(data, '\r'); end >= 0 {
+		return end + 1, data[:end], nil
+	}
+	return bufio.ScanLines(data, atEOF)
 }
 
 func withoutBOM(in io.Reader) io.Reader {

@@ -12,6 +12,8 @@ func (m *models) begin(f *Frame) {
 	m.model, f.XYZ = Topology{m.model.Atoms[:0], m.model.Residues[:0]}, f.XYZ[:0]
 }
 
+func (m *models) names() *Topology { return &m.model }
+
 // end closes a model. Where the file ends with it, only its count of atoms shows whether it is whole.
 func (m *models) end(last bool) error {
 	switch n := len(m.model.Atoms); {

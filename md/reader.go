@@ -39,7 +39,7 @@ func pathless(err error) error {
 
 // ReadTopology reads every atom of a file, solvent and hydrogens included.
 func ReadTopology(path string) (*Topology, error) {
-	f, err := formatFor(path, "read as a topology, which names the atoms and comes first", format.namesAtoms)
+	f, err := formatToRead(path, "read as a topology, which names the atoms and comes first", format.namesAtoms)
 	if err != nil {
 		return nil, err
 	}
@@ -68,13 +68,13 @@ type Reader struct {
 
 // Open opens a trajectory.
 func Open(path string) (*Reader, error) {
-	f, err := formatFor(path, "read as a trajectory", format.hasFrames)
-	if err != nil {
-		return nil, err
-	}
 	in, err := openSource(path)
 	if err != nil {
 		return nil, err
+	}
+	f, err := trajectoryFormat(path, in)
+	if err != nil {
+		return nil, errors.Join(err, in.file.Close())
 	}
 	d, err := f.decoder(in)
 	if err != nil {
@@ -110,6 +110,14 @@ func (r *Reader) staleCount() (claimed int, stale bool) {
 		return header.claimed(), header.claimed() != r.frames
 	}
 	return 0, false
+}
+
+// names returns the atoms of the frame that was read last, or nil if the format does not name them.
+func (r *Reader) names() *Topology {
+	if named, ok := r.decoder.(interface{ names() *Topology }); ok {
+		return named.names()
+	}
+	return nil
 }
 
 // Close closes the file.

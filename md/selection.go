@@ -10,11 +10,26 @@ import (
 )
 
 // Selection says which of the protein's residues to keep, and which atoms to superpose frames on. Empty lists mean all.
+// An item may itself be a list with commas, as in "1-5,8-12".
 type Selection struct {
 	Chains            []string `json:"chains" doc:"chains to keep, by identifier, segment, or their number as inspect shows it"`
 	Residues          []string `json:"residues" doc:"residues to keep, such as 10-120 or B:5-80"`
 	SuperposeAtoms    []string `json:"superpose_atoms" doc:"names of the atoms to superpose on, such as CA"`
 	SuperposeResidues []string `json:"superpose_residues" doc:"residues to superpose on"`
+}
+
+// splitItems returns the selection with one thing in each item.
+func (c Selection) splitItems() Selection {
+	for _, list := range []*[]string{&c.Chains, &c.Residues, &c.SuperposeAtoms, &c.SuperposeResidues} {
+		var items []string
+		for _, text := range *list {
+			for item := range strings.SplitSeq(text, ",") {
+				items = append(items, strings.TrimSpace(item))
+			}
+		}
+		*list = items
+	}
+	return c
 }
 
 // Span says which frames of each run to read.
@@ -34,6 +49,9 @@ func (s Span) Check() error {
 }
 
 func (s Span) has(frame int) bool { return frame >= s.Start && (frame-s.Start)%max(1, s.Stride) == 0 }
+
+// inFile returns the position in its file of the frame that a span takes after so many others.
+func (s Span) inFile(taken int) int { return s.Start + taken*max(1, s.Stride) }
 
 // chainNumbers counts chains from 1, for files that do not name them, and returns each residue's.
 func (t *Topology) chainNumbers() []int {
@@ -96,9 +114,11 @@ func (s *System) inRange(text string) (test func(r int) bool, err error) {
 	return test, nil
 }
 
-// anyOf returns a test that a residue passes if the list is empty, or if it is in one of its items.
-func anyOf(list []string, parse func(string) (func(int) bool, error)) (func(int) bool, error) {
-	var tests []func(int) bool
+// residueTests has a test for each item of a list of chains or ranges.
+type residueTests []func(r int) bool
+
+func parseTests(list []string, parse func(string) (func(int) bool, error)) (residueTests, error) {
+	var tests residueTests
 	for _, text := range list {
 		test, err := parse(text)
 		if err != nil {
@@ -106,27 +126,36 @@ func anyOf(list []string, parse func(string) (func(int) bool, error)) (func(int)
 		}
 		tests = append(tests, test)
 	}
-	return func(r int) bool {
-		return len(tests) == 0 || slices.ContainsFunc(tests, func(test func(int) bool) bool { return test(r) })
-	}, nil
+	return tests, nil
 }
 
+// first returns the first item that a residue is in, or -1.
+func (tests residueTests) first(r int) int {
+	return slices.IndexFunc(tests, func(test func(int) bool) bool { return test(r) })
+}
+
+// pass reports whether the list is empty, or the residue is in one of its items.
+func (tests residueTests) pass(r int) bool { return len(tests) == 0 || tests.first(r) >= 0 }
+
 func (s *System) choose(c Selection) error {
-	inChains, chainErr := anyOf(c.Chains, s.inChain)
-	inRanges, rangeErr := anyOf(c.Residues, s.inRange)
-	steady, steadyErr := anyOf(c.SuperposeResidues, s.inRange)
+	c = c.splitItems()
+	chains, chainErr := parseTests(c.Chains, s.inChain)
+	ranges, rangeErr := parseTests(c.Residues, s.inRange)
+	steady, steadyErr := parseTests(c.SuperposeResidues, s.inRange)
 	if err := errors.Join(chainErr, rangeErr, steadyErr); err != nil {
 		return err
 	}
 	chosen := System{Path: s.Path, All: s.All}
 	for i, atom := range s.Heavy.Atoms {
-		if r := atom.Residue; inChains(r) && inRanges(r) {
-			if steady(r) && (len(c.SuperposeAtoms) == 0 || slices.Contains(c.SuperposeAtoms, atom.Name)) {
+		if r := atom.Residue; chains.pass(r) && ranges.pass(r) {
+			if steady.pass(r) && (len(c.SuperposeAtoms) == 0 || slices.Contains(c.SuperposeAtoms, atom.Name)) {
 				chosen.Steady = append(chosen.Steady, len(chosen.Kept))
 			}
 			chosen.Heavy.add(atom, s.Heavy.Residues[r])
-			if chosen.Kept = append(chosen.Kept, s.Kept[i]); len(chosen.chains) < len(chosen.Heavy.Residues) {
+			chosen.Kept = append(chosen.Kept, s.Kept[i])
+			if len(chosen.chains) < len(chosen.Heavy.Residues) {
 				chosen.chains = append(chosen.chains, s.chains[r])
+				chosen.ranges = append(chosen.ranges, ranges.first(r))
 			}
 		}
 	}

@@ -2,6 +2,7 @@ package md
 
 import (
 	"bufio"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -16,13 +17,20 @@ import (
 	. "github.com/ldfpg/ldfpg/internal/testkit"
 )
 
-// repeated writes a file that many times over, which for XTC is a longer trajectory.
+// repeated writes an XTC file over and over, until it fills so many bytes. Each copy gets a precision that differs
+// in its last bits, which scales the coordinates a little, so that no two frames are the same.
 func repeated(t testing.TB, path string, bytes int) string {
-	data, long := Read(t, path), filepath.Join(t.TempDir(), "long.xtc")
+	const precisionAt, lengthAt, headerBytes = 56, 88, 92 // in a frame
+	data := Read(t, path)
+	long := filepath.Join(t.TempDir(), "long.xtc")
 	file := Must(os.Create(long))(t)
 	out := bufio.NewWriter(file)
 	for range max(1, bytes/len(data)) {
 		Must(out.Write(data))(t)
+		for frame := data; len(frame) > 0; {
+			binary.BigEndian.PutUint32(frame[precisionAt:], binary.BigEndian.Uint32(frame[precisionAt:])+1)
+			frame = frame[headerBytes+padded(int64(binary.BigEndian.Uint32(frame[lengthAt:]))):]
+		}
 	}
 	OK(t, errors.Join(out.Flush(), file.Close()))
 	return long

@@ -18,8 +18,8 @@ type Summary struct {
 	Chains            []Chain      `json:"chains"`
 	CrossLinks        []string     `json:"cross_links,omitempty"`
 	LeftOut           []LeftOut    `json:"left_out,omitempty"`
-	FirstFrame        FrameSummary `json:"first_frame"`
-	LastFrame         FrameSummary `json:"last_frame"`
+	FirstFrame        FrameSummary `json:"first_frame,omitzero"`
+	LastFrame         FrameSummary `json:"last_frame,omitzero"`
 }
 
 // Chain is a stretch of residues joined by peptide bonds.
@@ -43,17 +43,27 @@ type FrameSummary struct {
 }
 
 // Summarise reads every frame, and so meets every fault that a fit would.
+// Of a topology without coordinates it gives what the names show, and no frames.
 func (s *System) Summarise(ctx context.Context, scan Scan) (*Summary, error) {
 	sum := &Summary{
 		Runs: make([]Run, len(s.Files(scan))), Atoms: len(s.All.Atoms), LeftOut: s.leftOut(),
 		ProteinResidues: len(s.Heavy.Residues), ProteinHeavyAtoms: len(s.Kept),
 	}
+	if s.lacksFrames(scan) {
+		sum.Runs = []Run{}
+		sum.listChains(s, func(r int) bool { return r == len(s.chains)-1 || s.chains[r+1] != s.chains[r] })
+		return sum, nil
+	}
+	var seen fingerprints
 	err := s.Visit(ctx, scan, func(run int, x []float32) error {
+		seen.add(x)
 		sum.Runs[run].Frames++
 		sum.LastFrame = FrameSummary{geom.Gyration(x)}
 		if sum.Frames++; sum.Frames == 1 {
 			sum.FirstFrame = sum.LastFrame
-			sum.describe(NewProtein(s.Heavy, x), s.chains)
+			p := NewProtein(s.Heavy, x)
+			sum.listChains(s, p.endsChain)
+			sum.listCrossLinks(p)
 		}
 		return nil
 	})
@@ -61,16 +71,25 @@ func (s *System) Summarise(ctx context.Context, scan Scan) (*Summary, error) {
 	for _, run := range sum.Runs {
 		sum.HeldOutFrames += run.HeldOut
 	}
-	return sum, err
+	if err != nil {
+		return sum, err
+	}
+	return sum, seen.judge(s.Files(scan), sum.Runs, scan)
 }
 
-func (s *Summary) describe(p *Protein, chains []int) {
+func (s *Summary) listChains(system *System, endsChain func(residue int) bool) {
 	first := 0
-	for r, residue := range p.Residues {
-		if p.endsChain(r) {
-			s.Chains, first = append(s.Chains, Chain{chains[first], p.Residues[first].String(), residue.String(), r + 1 - first}), r+1
+	residues := system.Heavy.Residues
+	for r, residue := range residues {
+		if endsChain(r) {
+			chain := Chain{system.chains[first], residues[first].String(), residue.String(), r + 1 - first}
+			s.Chains = append(s.Chains, chain)
+			first = r + 1
 		}
 	}
+}
+
+func (s *Summary) listCrossLinks(p *Protein) {
 	for _, b := range p.Bonds {
 		from, to := p.Atoms[b[0]], p.Atoms[b[1]]
 		if peptide := to.Residue == from.Residue+1 && from.Name == "C"; from.Residue != to.Residue && !peptide {

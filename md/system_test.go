@@ -66,17 +66,18 @@ func TestAWrappedComplexComesOutWhole(t *testing.T) {
 func TestMismatchesAreRefused(t *testing.T) {
 	p, topology, frames := exampleFrames(t, 2)
 	dir := t.TempDir()
-	read := func(second []float32) error {
-		_, err := visitAll(t, topology, Scan{Runs: []string{Write(t, dir, "run.xtc", xtcBytes(t, Frame{XYZ: frames[0]}, Frame{XYZ: second}))}})
+	read := func(frames ...[]float32) error {
+		_, err := visitAll(t, topology, Scan{Runs: []string{writeRun(t, filepath.Join(dir, "run.xtc"), Cell{}, frames)}})
 		return err
 	}
-	Refused(t, read(frames[1][:300]), "run.xtc", "frame 2", "100 atoms", topology, "154")
+	Refused(t, read(frames[1][:300]), "run.xtc", "frame 1", "100 atoms", topology, "154")
+	Refused(t, read(frames[0], frames[1][:300]), "run.xtc", "frame 2", "100 atoms", topology, "154")
 
 	gamma, delta := p.Find(1, "CG"), p.Find(1, "CD1")
 	swapped := slices.Clone(frames[1])
 	geom.Set(swapped, gamma, geom.At(frames[1], delta))
 	geom.Set(swapped, delta, geom.At(frames[1], gamma))
-	Refused(t, read(swapped), "run.xtc", "frame 2", "between CB of LEU A 2 and CG of LEU A 2", "order")
+	Refused(t, read(swapped), "run.xtc", "frame 1", "between CB of LEU A 2 and CG of LEU A 2", "order")
 
 	_, err := OpenSystem(Write(t, dir, "water.pdb", pdbLine("O", "", "HOH", "A   1 ", 0)))
 	Refused(t, err, "water.pdb", "no protein")

@@ -55,7 +55,8 @@ func (s *Sample) Read(ctx context.Context, p *md.Protein, topology string, files
 	if err != nil {
 		return &md.FileError{Path: topology, Err: fmt.Errorf("is not the protein of the MD: %w; score an ensemble of the same atoms", err)}
 	}
-	return system.Visit(ctx, md.Scan{Runs: files, Generated: true}, func(_ int, x []float32) error {
+	scan := md.Scan{Runs: files, Generated: true, ByName: true}
+	return system.Visit(ctx, scan, func(_ int, x []float32) error {
 		s.Add(geom.Select(x, order))
 		return nil
 	})
