@@ -50,6 +50,9 @@ type app struct {
 // Run runs one command line, and returns its exit status.
 func Run(ctx context.Context, args []string, stdout, stderr io.Writer, plugins ...*step.Step) int {
 	registry, err := step.NewRegistry(slices.Concat(steps.All(), []*step.Step{execstep.Step}, plugins)...)
+	if err == nil {
+		err = expandVariables()
+	}
 	understood := false
 	if err == nil {
 		a := &app{stdout: stdout, stderr: stderr, steps: registry}
@@ -115,6 +118,7 @@ func (a *app) rootCommand() *cobra.Command {
 	}
 	a.addCompletion(root)
 	addShellCommands(root, installation)
+	applyFlagRules(root)
 	return root
 }
 
