@@ -17,7 +17,8 @@ const (
 // contacts finds pieces that lie apart in a mended frame, and yet touch through the cell's wall.
 type contacts struct {
 	pieces  []piece
-	pieceOf []int // by atom
+	pieceOf []int  // by atom
+	links   []link // each joins two pieces into one group for good
 	// witnesses are pairs of atoms that join pieces into groups. They last from frame to frame, so a complex
 	// that stays together costs one distance for each piece.
 	witnesses [][2]int
@@ -25,14 +26,15 @@ type contacts struct {
 	extents   []box // by piece, in units of the cell's edges
 }
 
-// tear is two pieces that touch once the second is shifted by a vector of the lattice.
+// tear is two pieces that belong together once the second is shifted by a vector of the lattice.
 type tear struct {
-	a, b  *piece
-	shift geom.Vec
+	a, b   *piece
+	shift  geom.Vec
+	linked bool // they are joined by a link; otherwise they touch
 }
 
-func newContacts(pieces []piece, atoms int) *contacts {
-	c := &contacts{pieces: pieces, pieceOf: make([]int, atoms)}
+func newContacts(pieces []piece, links []link, atoms int) *contacts {
+	c := &contacts{pieces: pieces, links: links, pieceOf: make([]int, atoms)}
 	c.group = make([]int, len(pieces))
 	c.extents = make([]box, len(pieces))
 	for i, p := range pieces {
@@ -49,11 +51,12 @@ func (c *contacts) findTear(f *Frame) *tear {
 		return nil
 	}
 	c.regroup(f.XYZ)
-	if len(c.witnesses) == len(c.pieces)-1 {
+	if len(c.links)+len(c.witnesses) == len(c.pieces)-1 {
 		return nil
 	}
 	images := f.Cell.lattice()
-	reach := geom.Vec{X: images.duals[0].Norm(), Y: images.duals[1].Norm(), Z: images.duals[2].Norm()}.Scale(nearDistance)
+	perAngstrom := geom.Vec{X: images.duals[0].Norm(), Y: images.duals[1].Norm(), Z: images.duals[2].Norm()}
+	reach := perAngstrom.Scale(nearDistance)  // in units of the cell's edges
 	if max(reach.X, reach.Y, reach.Z) > 0.5 { // no simulation has so narrow a cell
 		return nil
 	}
@@ -65,29 +68,35 @@ func (c *contacts) findTear(f *Frame) *tear {
 		pair, found := closePair(f.XYZ, c.pieces[a].atoms, c.pieces[b].atoms, geom.Vec{}, nearDistance)
 		if found {
 			c.witnesses = append(c.witnesses, pair)
-			c.group[c.leader(a)] = c.leader(b)
+			c.join(a, b)
 		}
 	}
 	for a, b := range c.pairsApart {
 		for _, shift := range images.shiftsToMeet(c.extents[a].grown(reach), c.extents[b]) {
 			if _, found := closePair(f.XYZ, c.pieces[a].atoms, c.pieces[b].atoms, shift, touchDistance); found {
-				return &tear{&c.pieces[a], &c.pieces[b], shift}
+				return &tear{a: &c.pieces[a], b: &c.pieces[b], shift: shift}
 			}
 		}
 	}
 	return nil
 }
 
-// regroup makes the groups anew from the witnesses that still hold.
+// regroup makes the groups anew from the links, and the witnesses that still hold.
 func (c *contacts) regroup(x []float32) {
 	for i := range c.group {
 		c.group[i] = i
 	}
-	c.witnesses = slices.DeleteFunc(c.witnesses, func(w [2]int) bool { return geom.Distance(x, w[0], w[1]) > apartDistance })
+	for _, l := range c.links {
+		c.join(c.pieceOf[l.from], c.pieceOf[l.to])
+	}
+	parted := func(w [2]int) bool { return geom.Distance(x, w[0], w[1]) > apartDistance }
+	c.witnesses = slices.DeleteFunc(c.witnesses, parted)
 	for _, w := range c.witnesses {
-		c.group[c.leader(c.pieceOf[w[0]])] = c.leader(c.pieceOf[w[1]])
+		c.join(c.pieceOf[w[0]], c.pieceOf[w[1]])
 	}
 }
+
+func (c *contacts) join(a, b int) { c.group[c.leader(a)] = c.leader(b) }
 
 func (c *contacts) leader(piece int) int {
 	for c.group[piece] != piece {

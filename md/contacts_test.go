@@ -31,6 +31,6 @@ func TestATearIsFoundWheneverTryingAllPairsFindsOne(t *testing.T) {
 				touching = touching || images.distance(f.XYZ, i, j) < touchDistance
 			}
 		}
-		Equal(t, "torn", newContacts(pieces, 2*atoms).findTear(f) != nil, touching && !near)
+		Equal(t, "torn", newContacts(pieces, nil, 2*atoms).findTear(f) != nil, touching && !near)
 	})
 }

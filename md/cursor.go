@@ -81,7 +81,8 @@ func (c *cursor) ended(r *Reader, err error) error {
 	case !errors.Is(err, io.EOF):
 		return err
 	case stale:
-		c.scan.warn(r.path, "its header counts %d frames, and it holds %d whole ones, which were all read", claimed, r.frames)
+		c.scan.warn(r.path, "its header counts %d frames, and it holds %d whole ones, which were all read",
+			claimed, r.frames)
 	case r.frames <= c.scan.Start:
 		c.scan.warn(r.path, "it has only %d frames, and start passes over all of them", r.frames)
 	}
@@ -189,7 +190,7 @@ func (c *cursor) survey() error {
 			return &FileError{c.Path, err}
 		}
 		c.strays = c.findStrays()
-		c.contacts = newContacts(c.mender.pieces, len(c.Kept))
+		c.contacts = newContacts(c.mender.pieces, c.findLinks(), len(c.Kept))
 	}
 	c.strays.watch(&c.heavy, &c.stored, c.file.part)
 	c.noteTear()

@@ -57,6 +57,33 @@ func TestChainsThatBindAcrossTheCellAreRefusedAndEachRemedyWorks(t *testing.T) {
 	}
 }
 
+func TestChosenStretchesOfOneChainGoByTheBackboneBetweenThem(t *testing.T) {
+	s := newScene(t, 30)
+	ends := []string{"1-2", "12-13"}
+	apart := geom.At(s.frames[0], s.Find(12, "CA")).Sub(geom.At(s.frames[0], s.Find(0, "CA")))
+	// In this cell the one stretch touches the image of the other.
+	edge := apart.Add(apart.Unit().Scale(6))
+	across := edge.Cross(geom.Vec{Z: 1}).Unit()
+	tight := Cell(Flat([]geom.Vec{edge, across.Scale(60), edge.Cross(across).Unit().Scale(60)}))
+	c := s.command(t, "top.pdb")
+	whole := c.accepted(t)
+	c = c.withRuns(
+		writeRun(t, filepath.Join(t.TempDir(), "wide.xtc"), s.cell, s.frames[:1]),
+		writeRun(t, filepath.Join(t.TempDir(), "tight.xtc"), tight, s.frames[1:]))
+	c.Residues = ends
+	c.accepted(t)
+
+	for _, x := range s.frames {
+		translate(x[3*s.Residues[6].First:], geom.Vec{X: 60})
+	}
+	c = s.command(t, "top.pdb")
+	c.Residues = ends
+	message := c.refused(t, "frame 1", "ASN A 1", "PRO A 12", "30 of 30", "choose the residues between")
+	c.following(t, message, "--residues").accepted(t)
+	c.Residues = nil
+	Tolerance{Abs: 0.01}.Check(t, "the whole chain", c.accepted(t).LastFrame.Gyration, whole.LastFrame.Gyration)
+}
+
 func TestChainsThatAreRightlyPlacedAreAccepted(t *testing.T) {
 	twoChains(t, 30, func(int) bool { return false }).command(t, "apart.pdb").accepted(t)
 	tight := twoChains(t, 30, func(int) bool { return true })
@@ -143,7 +170,8 @@ func TestAminoAcidsInTheSolventAreRefusedAndTheRemedyWorks(t *testing.T) {
 		for _, topology := range []string{"top.pdb", "top.gro"} {
 			s := newScene(t, 30)
 			for n := range 6 {
-				s.addCopy(glycine, Residue{Name: "GLY", Chain: chain, Number: strconv.Itoa(101 + n)}, func(f int) geom.Vec {
+				free := Residue{Name: "GLY", Chain: chain, Number: strconv.Itoa(101 + n)}
+				s.addCopy(glycine, free, func(f int) geom.Vec {
 					return geom.Vec{X: float64(10*n + 3*f), Y: float64(7 * f), Z: 30}
 				})
 			}

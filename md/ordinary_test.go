@@ -22,7 +22,9 @@ func TestATrajectoryWithoutTheSolventGoesWithTheWholeTopology(t *testing.T) {
 	add("SOL", "OW", "HW1", "HW2", "MW")
 	for _, r := range protein.Residues {
 		for i := r.First; i < r.End; i++ {
-			s.addResidue(r, []string{protein.Atoms[i].Name}, func(f, _ int) geom.Vec { return geom.At(protein.frames[f], i) })
+			s.addResidue(r, []string{protein.Atoms[i].Name}, func(f, _ int) geom.Vec {
+				return geom.At(protein.frames[f], i)
+			})
 		}
 		s.addResidue(r, []string{"H"}, func(int, int) geom.Vec { return geom.Vec{} })
 	}
@@ -63,7 +65,8 @@ func withTail(t testing.TB, length, firstAngle float64, names ...string) *scene 
 			if f == 0 && k == 2 {
 				angle = firstAngle
 			}
-			a, b, c := geom.At(s.frames[f], behind[k]), geom.At(s.frames[f], behind[k+1]), geom.At(s.frames[f], behind[k+2])
+			x := s.frames[f]
+			a, b, c := geom.At(x, behind[k]), geom.At(x, behind[k+1]), geom.At(x, behind[k+2])
 			along := c.Sub(b).Unit()
 			aside := b.Sub(a).Cross(along).Cross(along).Unit()
 			sin, cos := math.Sincos(angle * math.Pi / 180)
@@ -76,7 +79,8 @@ func withTail(t testing.TB, length, firstAngle float64, names ...string) *scene 
 
 func TestCarbonsNamedLikeChlorine(t *testing.T) {
 	lastElement := func(c command) string {
-		d := Must(Prepare(t.Context(), Must(OpenSystem(c.topology))(t), Scan{Runs: c.runs}, t.TempDir(), func(int) {}))(t)
+		system := Must(OpenSystem(c.topology))(t)
+		d := Must(Prepare(t.Context(), system, Scan{Runs: c.runs}, t.TempDir(), func(int) {}))(t)
 		return d.Atoms[len(d.Atoms)-1].Element
 	}
 	narrow := withTail(t, 1.52, 100, "CLA", "CLB", "CLC", "CLD").command(t, "top.gro")
@@ -124,7 +128,8 @@ func TestLinesMayEndInACarriageReturn(t *testing.T) {
 	}
 	for name, data := range texts {
 		usual := Write(t, t.TempDir(), "usual"+name, data)
-		returns := Write(t, t.TempDir(), "returns"+name, strings.NewReplacer("\r\n", "\r", "\n", "\r").Replace(string(data)))
+		text := strings.NewReplacer("\r\n", "\r", "\n", "\r").Replace(string(data))
+		returns := Write(t, t.TempDir(), "returns"+name, text)
 		Equal(t, name, Must(ReadTopology(returns))(t), Must(ReadTopology(usual))(t))
 		if formats[name].hasFrames() {
 			Equal(t, name, Must(readAll(returns))(t), Must(readAll(usual))(t))
@@ -135,7 +140,8 @@ func TestLinesMayEndInACarriageReturn(t *testing.T) {
 }
 
 func TestATopologyWithoutCoordinatesIsDescribed(t *testing.T) {
-	psf := "PSF\n 4 !NATOM\n 1 A 1 GLY N N 0 14 0\n 2 A 1 GLY CA C 0 12 0\n 3 A 1 GLY C C 0 12 0\n 4 B 7 ALA CA C 0 12 0\n"
+	psf := "PSF\n 4 !NATOM\n 1 A 1 GLY N N 0 14 0\n 2 A 1 GLY CA C 0 12 0\n" +
+		" 3 A 1 GLY C C 0 12 0\n 4 B 7 ALA CA C 0 12 0\n"
 	c := command{topology: Write(t, t.TempDir(), "top.psf", psf)}
 	summary := c.accepted(t)
 	Equal(t, "frames and atoms", []int{summary.Frames, summary.ProteinHeavyAtoms}, []int{0, 4})

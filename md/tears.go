@@ -10,7 +10,7 @@ import (
 // mostTorn is the share of frames up to which chains only brush past each other's images.
 const mostTorn = 0.01
 
-// tears counts the frames in which the first frame's placement keeps chains apart that touch.
+// tears counts the frames in which the first frame's placement keeps chains apart that belong together.
 type tears struct {
 	frames int
 	first  *tear
@@ -23,7 +23,10 @@ type tears struct {
 }
 
 func (c *cursor) noteTear() {
-	found := c.contacts.findTear(&c.heavy)
+	found := c.findTornLink()
+	if found == nil {
+		found = c.contacts.findTear(&c.heavy)
+	}
 	if found == nil {
 		return
 	}
@@ -55,9 +58,13 @@ func (c *cursor) judgeTears(ctx context.Context) error {
 		return nil
 	}
 	start := func(p *piece) Residue { return c.Heavy.Residues[c.Heavy.Atoms[p.atoms[0]].Residue] }
-	cause := fmt.Sprintf("frame %d: the chains that start at %s and %s touch, but are put a periodic cell apart, "+
+	relation := "touch"
+	if t.first.linked {
+		relation = "are joined by residues that are not chosen"
+	}
+	cause := fmt.Sprintf("frame %d: the chains that start at %s and %s %s, but are put a periodic cell apart, "+
 		"since chains keep the first frame's placement; that tears %d of %d frames",
-		t.frame, start(t.first.a), start(t.first.b), t.frames, c.frames)
+		t.frame, start(t.first.a), start(t.first.b), relation, t.frames, c.frames)
 	if !c.tooTorn() {
 		c.scan.warn(t.path, "%s", cause)
 		return nil
@@ -68,6 +75,9 @@ func (c *cursor) judgeTears(ctx context.Context) error {
 func (c *cursor) tearRemedies(ctx context.Context) []string {
 	var remedies []string
 	t := c.tears
+	if t.first.linked {
+		remedies = append(remedies, "choose the residues between them too")
+	}
 	if t.restart > 0 && c.soundFrom(ctx, t.restart) {
 		remedies = append(remedies, fmt.Sprintf("begin where they touch with --start %d", t.restart))
 	}
