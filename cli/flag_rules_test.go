@@ -45,7 +45,8 @@ func TestEveryFlagForAPathExpandsATilde(t *testing.T) {
 			return
 		}
 		found++
-		for text, want := range map[string]string{"~/md": "/home/ana/md", "~": "/home/ana", "~md": "~md", "a/~/b": "a/~/b"} {
+		paths := map[string]string{"~/md": "/home/ana/md", "~": "/home/ana", "~md": "~md", "a/~/b": "a/~/b"}
+		for text, want := range paths {
 			OK(t, flag.Value.Set(text))
 			values := strings.Split(strings.Trim(flag.Value.String(), "[]"), ",")
 			Equal(t, name, values[len(values)-1], want)

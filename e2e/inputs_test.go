@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ldfpg/ldfpg/internal/geom"
 	. "github.com/ldfpg/ldfpg/internal/testkit"
 	"github.com/ldfpg/ldfpg/md"
 )
@@ -78,4 +79,35 @@ func TestABackboneAndACappedPeptideAreFitted(t *testing.T) {
 	}
 	Equal(t, "atoms of the backbone", len(fit(d.write("backbone.pdb", models.String())).Atoms), 3*20)
 	Equal(t, "the cap", fit(Shared(t, "formats/native.pdb"), Shared(t, "formats/frame0.xtc")).Residues[0].Name, "ACE")
+}
+
+func TestScoreTakesAtomsByName(t *testing.T) {
+	d := newDesk(t)
+	topology, trajectory := Example(t)
+	system := Must(md.OpenSystem(topology))(t)
+	oxygen, nitrogen := system.Heavy.Find(0, "OD1"), system.Heavy.Find(0, "ND2")
+	order := md.Sequence(len(system.Kept))
+	order[oxygen], order[nitrogen] = nitrogen, oxygen
+	other := md.Topology{Residues: system.Heavy.Residues}
+	for _, atom := range order {
+		other.Atoms = append(other.Atoms, system.Heavy.Atoms[atom])
+	}
+	var usual, swapped [][]float32
+	scan := md.Scan{Runs: []string{trajectory}, Span: md.Span{Stride: 50}}
+	OK(t, system.Visit(t.Context(), scan, func(_ int, x []float32) error {
+		usual = append(usual, slices.Clone(x))
+		swapped = append(swapped, geom.Select(x, order))
+		return nil
+	}))
+	OK(t, md.WriteFile(d.path("usual.pdb"), md.NewProtein(system.Heavy, usual[0]), usual...))
+	OK(t, md.WriteFile(d.path("swapped.pdb"), md.NewProtein(other, swapped[0]), swapped...))
+	d.write("both.pdb", string(Read(t, d.path("usual.pdb")))+string(Read(t, d.path("swapped.pdb"))))
+
+	for ref, gen := range map[string]string{"swapped.pdb": "usual.pdb", "usual.pdb": "both.pdb"} {
+		var figures map[string]float64
+		d.run(0, "score", "--json", "--top", topology, "--ref", ref, "--gen", gen).decode(&figures)
+		Tolerance{Abs: 0.02}.Check(t, gen+" against "+ref, figures["rmwd"], 0)
+	}
+	p := d.run(2, "fit", topology, "swapped.pdb", "--out", "out")
+	Mentions(t, p.stderr.String(), "swapped.pdb", "ND2", "OD1", "another order")
 }
