@@ -28,7 +28,7 @@ func repeated(t testing.TB, path string, bytes int) string {
 	for range max(1, bytes/len(data)) {
 		Must(out.Write(data))(t)
 		for frame := data; len(frame) > 0; {
-			binary.BigEndian.PutUint32(frame[precisionAt:], binary.BigEndian.Uint32(frame[precisionAt:])+1)
+			binary.BigEndian.PutUint32(frame[precisionAt:], binary.BigEndian.Uint32(frame[precisionAt:])+4)
 			frame = frame[headerBytes+padded(int64(binary.BigEndian.Uint32(frame[lengthAt:]))):]
 		}
 	}
