@@ -165,7 +165,7 @@ func (s *Store) readRecord(ctx context.Context, key string, record any) error {
 		return err
 	}
 	var header struct{ Format int }
-	if json.Unmarshal(data, &header) == nil && header.Format > FormatVersion {
+	if json.Unmarshal(data, &header) == nil && header.Format > 2 {
 		return step.Permanent(fmt.Errorf("%s in %s has format %d, and this release reads up to %d; upgrade ldfpg", key, s.Location, header.Format, FormatVersion))
 	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
