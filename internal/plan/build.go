@@ -30,13 +30,16 @@ type builder struct {
 	pinned map[string][]*store.Manifest // with their lineage
 	set    map[string][]string          // the parameters that something sets
 	last   map[string]spec.Node         // where to report a fault of the whole step
+	// size counts a setting once for each step that gets it. Past its limits, tooLarge is the one fault to report.
+	size     spec.Size
+	tooLarge error
 }
 
 // Build checks a spec against the steps, reads the user's files for their digests, and writes nothing.
 // It returns all the faults that it finds at once.
 func Build(ctx context.Context, s *spec.Spec, setting Setting) (*Plan, error) {
 	b := &builder{
-		Setting: setting, spec: s, plan: &Plan{Format: store.FormatVersion, Name: s.Name, Swept: len(s.Sweep) > 0}, files: &files{ctx: ctx},
+		Setting: setting, spec: s, plan: &Plan{Format: Format, Name: s.Name, Swept: len(s.Sweep) > 0}, files: &files{ctx: ctx},
 		defs: map[string]*step.Step{}, pinned: map[string][]*store.Manifest{}, set: map[string][]string{}, last: map[string]spec.Node{},
 	}
 	errs := []error{s.Faults}
@@ -56,7 +59,14 @@ func Build(ctx context.Context, s *spec.Spec, setting Setting) (*Plan, error) {
 	for _, o := range s.Outputs {
 		b.plan.Outputs, errs = append(b.plan.Outputs, Output{o.Name, o.Step, o.File}), append(errs, b.checkLabel(o.At, o.Step))
 	}
-	if err := errors.Join(append(errs, b.addRounds(), b.checkRequired())...); err != nil {
+	errs = append(errs, b.addRounds(), b.checkRequired())
+	if b.tooLarge != nil {
+		return nil, b.tooLarge
+	}
+	if err := errors.Join(errs...); err != nil {
+		return nil, err
+	}
+	if err := b.checkSweepSize(); err != nil {
 		return nil, err
 	}
 	if err := b.checkTrials(); err != nil {
@@ -104,15 +114,8 @@ func (b *builder) addTemplate(st *spec.Step) error {
 		m := lineage[len(lineage)-1]
 		t.Step, t.Version, t.Pinned, t.PinnedKey = m.Step, m.Version, m.Address, m.Key
 	} else if def != nil {
-		t.Version, t.Values = def.Version, plain(def.Defaults()).(map[string]any)
-		for _, p := range def.Params {
-			if !p.Keyed() {
-				t.Unkeyed = append(t.Unkeyed, p.Name)
-			}
-			if p.HoldsFiles() {
-				t.Files[p.Name] = p.Tag.Get("key") == "names"
-			}
-		}
+		t.describe(def)
+		t.Values = defaultsOf(def)
 	}
 	var errs []error
 	for _, setting := range st.Settings {
@@ -124,10 +127,40 @@ func (b *builder) addTemplate(st *spec.Step) error {
 	return errors.Join(errs...)
 }
 
+func defaultsOf(def *step.Step) map[string]any { return plain(def.Defaults()).(map[string]any) }
+
+// describe notes all of a step's definition that its keys depend on, so that they follow from the plan alone.
+func (t *Template) describe(def *step.Step) {
+	t.Version = def.Version
+	t.Unkeyed, t.NestedFiles = nil, nil
+	t.Files = map[string]bool{}
+	t.Unset = map[string][]string{}
+	defaults := defaultsOf(def)
+	for _, p := range def.Params {
+		if !p.Keyed() {
+			t.Unkeyed = append(t.Unkeyed, p.Name)
+		}
+		if isFileOrList(p) {
+			t.Files[p.Name] = p.KeysNames()
+		} else if p.HoldsFiles() {
+			t.NestedFiles = append(t.NestedFiles, p.Name)
+		}
+		if unset := unsetValues(p, defaults[p.Name]); unset != nil {
+			t.Unset[p.Name] = unset
+		}
+	}
+}
+
 func (b *builder) apply(edits ...Edit) {
 	for _, e := range edits {
 		t := b.plan.Template(e.Label)
 		t.Values = e.apply(t.Values, e.Path)
+		for _, name := range []string{e.Path[0], e.Clears} {
+			if name != "" && !slices.Contains(t.Given, name) {
+				t.Given = append(t.Given, name)
+			}
+		}
+		slices.Sort(t.Given)
 	}
 }
 
@@ -166,13 +199,15 @@ func (b *builder) checkTrials() error {
 		bases = [][]Choice{studies[0].trials[0].choices}
 	}
 	views, faults := map[*Stage]*step.Planned{}, map[string]error{}
+	pinned := b.pinnedViews()
 	for _, stage := range g.Stages {
-		view := &step.Planned{Label: stage.Label, Step: stage.Step, Key: stage.Key, Params: text(stage.Params), Inputs: map[string]*step.Planned{}}
+		view := &step.Planned{Label: stage.Label, Step: stage.Step, Key: stage.StoreKey, Inputs: map[string]*step.Planned{}}
+		view.Params = stage.Encode(func(f step.File) any { return f })
 		for name, from := range stage.Inputs {
 			view.Inputs[name] = views[from]
 		}
 		if views[stage] = view; stage.Pinned != "" {
-			views[stage] = pinnedView(stage.Label, b.pinned[stage.Label])
+			views[stage] = pinned[stage.Label]
 		} else if def := b.defs[stage.Label]; def != nil {
 			// One trial stands for all that have the same fault.
 			if err := def.Check(view.Params, view.Inputs); err != nil && faults[stage.Label+err.Error()] == nil && len(faults) < 20 {
@@ -187,11 +222,31 @@ func (b *builder) checkTrials() error {
 	return errors.Join(errs...)
 }
 
+// pinnedViews returns the pinned artifacts as the steps after them see them, by label. Artifacts with one key
+// and different addresses are shown with different keys, so that a step can refuse to mix them.
+func (b *builder) pinnedViews() map[string]*step.Planned {
+	firstAddress := map[string]string{}
+	keyOf := func(m *store.Manifest) string {
+		if firstAddress[m.Key] == "" {
+			firstAddress[m.Key] = m.Address
+		}
+		if firstAddress[m.Key] == m.Address {
+			return m.Key
+		}
+		return m.Address
+	}
+	views := map[string]*step.Planned{}
+	for _, t := range b.plan.Steps {
+		views[t.Label] = pinnedView(t.Label, b.pinned[t.Label], keyOf)
+	}
+	return views
+}
+
 // pinnedView rebuilds what planning once saw from an artifact's lineage, whose last entry is the artifact.
-func pinnedView(label string, lineage []*store.Manifest) (view *step.Planned) {
+func pinnedView(label string, lineage []*store.Manifest, keyOf func(*store.Manifest) string) (view *step.Planned) {
 	views := map[string]*step.Planned{}
 	for _, m := range lineage {
-		view = &step.Planned{Label: label, Step: m.Step, Key: m.Key, Params: m.Params, Inputs: map[string]*step.Planned{}}
+		view = &step.Planned{Label: label, Step: m.Step, Key: keyOf(m), Params: m.Params, Inputs: map[string]*step.Planned{}}
 		for name, address := range m.Inputs {
 			if views[address] != nil {
 				view.Inputs[name] = views[address]

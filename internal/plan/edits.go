@@ -26,6 +26,12 @@ func (b *builder) edit(st *spec.Step, s spec.Setting) (e Edit, param step.Param,
 	label, key := st.Label.Text(), s.Path[0].Text()
 	e, param = Edit{Label: label, Path: []string{key}}, step.Param{Type: reflect.TypeFor[any]()}
 	b.set[label], b.last[label] = append(b.set[label], key), s.Value.Nearest(b.last[label])
+	if b.tooLarge == nil {
+		b.tooLarge = b.size.Add(s.Value)
+	}
+	if b.tooLarge != nil {
+		return e, param, b.tooLarge
+	}
 	if st.Artifact.Given() {
 		return e, param, s.Path[0].Errorf("%s is a stored artifact, so %s cannot be set; give it uses to compute it", label, key)
 	}
@@ -38,22 +44,31 @@ func (b *builder) edit(st *spec.Step, s spec.Setting) (e Edit, param step.Param,
 			e.Clears = param.Tag.Get("replaces")
 		}
 	}
-	name, holdsFiles := label+"."+key, param.HoldsFiles()
+	name := label + "." + key
+	place := filePlace{nested: !isFileOrList(param), named: param.KeysNames()}
 	for _, part := range s.Path[1:] {
 		if param, err = spec.Field(name, param, part); err != nil {
 			return e, param, err
 		}
 		e.Path, name = append(e.Path, part.Text()), name+"."+part.Text()
+		place.named = place.named || param.KeysNames()
 	}
-	if e.Value, err = s.Value.Value(name, param); err == nil && holdsFiles {
-		e.Value, err = b.files.find(e.Value)
+	e.Value, err = s.Value.Value(name, param)
+	if err == nil && param.HoldsFiles() {
+		e.Value, err = b.files.find(e.Value, param.Type, place)
 	}
 	if err != nil {
 		return e, param, err
 	}
-	// A mapping adds to the one before it, so that a spec can change one entry of what it extends.
-	e.Value, e.Merge = plain(e.Value), param.Type.Kind() != reflect.Interface && !holdsFiles
+	e.Value = plain(e.Value)
+	e.Merge = merges(param)
 	return e, param, nil
+}
+
+// merges reports whether a mapping adds to the one before it, so that a spec can change one entry of what it extends.
+func merges(p step.Param) bool {
+	isFile := isFileOrList(p) || p.Type == reflect.PointerTo(fileType)
+	return !isFile && p.Type.Kind() != reflect.Interface
 }
 
 // patch checks an override against every step that it applies to.

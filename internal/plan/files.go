@@ -1,15 +1,14 @@
 package plan
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
+	"reflect"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/ldfpg/ldfpg/internal/parallel"
@@ -24,53 +23,115 @@ type files struct {
 	digests sync.Map
 }
 
-// find resolves a parameter that holds a file name, or a list of names and patterns.
-func (f *files) find(value any) (any, error) {
-	if name, one := value.(spec.Node); one {
-		found, err := f.match(name)
-		if err == nil && len(found) > 1 {
-			err = name.Errorf("%s matches %d files, where one is needed; name that one", name.Text(), len(found))
-		}
+var fileType = reflect.TypeFor[step.File]()
+
+// filePlace says how the files in a part of a parameter go into the plan.
+type filePlace struct {
+	nested bool // the parameter is more than a file or a list of files
+	named  bool // their names are part of the key
+}
+
+func (p filePlace) stored(file step.File) any {
+	if p.nested {
+		return map[string]any{nestedMark: nestedFile{File: file, Named: p.named}}
+	}
+	return file
+}
+
+// find returns a value of a type with each file's name replaced by the file, and each pattern by its files.
+func (f *files) find(value any, t reflect.Type, place filePlace) (any, error) {
+	if t.Kind() == reflect.Pointer {
+		return f.find(value, t.Elem(), place)
+	}
+	if t.Kind() == reflect.Interface {
+		return value, nil
+	}
+	switch value := value.(type) {
+	case spec.FileName:
+		found, err := f.match(value, true)
 		if err != nil {
 			return nil, err
 		}
-		return found[0], nil
+		return place.stored(found[0]), nil
+	case []any:
+		return f.findInList(value, t, place)
+	case map[string]any:
+		return f.findInMapping(value, t, place)
 	}
-	all, errs := []step.File{}, []error{}
-	for _, item := range value.([]any) {
-		found, err := f.match(item.(spec.Node))
-		all, errs = append(all, found...), append(errs, err)
+	return value, nil
+}
+
+func (f *files) findInList(items []any, t reflect.Type, place filePlace) (any, error) {
+	takesPatterns := t.Kind() == reflect.Slice && t.Elem() == fileType
+	all := []any{}
+	var errs []error
+	for _, item := range items {
+		name, isName := item.(spec.FileName)
+		if isName && takesPatterns {
+			found, err := f.match(name, false)
+			errs = append(errs, err)
+			for _, file := range found {
+				all = append(all, place.stored(file))
+			}
+		} else if !takesPatterns { // {} adds nothing to a list of files
+			found, err := f.find(item, t.Elem(), place)
+			errs = append(errs, err)
+			all = append(all, found)
+		}
 	}
 	return all, errors.Join(errs...)
 }
 
-var patternSigns = regexp.MustCompile(`[*?[\\]`)
-
-func (f *files) match(name spec.Node) ([]step.File, error) {
-	paths := []string{spec.Locate(name.Dir(), name.Text())}
-	if _, err := os.Stat(paths[0]); err != nil && strings.ContainsAny(name.Text(), "*?[") {
-		matches, err := filepath.Glob(spec.Locate(patternSigns.ReplaceAllString(name.Dir(), `\$0`), name.Text()))
-		// As in a shell, a pattern passes over hidden files, such as the ._ twins that macOS leaves.
-		matches = slices.DeleteFunc(matches, func(path string) bool {
-			return strings.HasPrefix(filepath.Base(path), ".") && !strings.HasPrefix(filepath.Base(name.Text()), ".")
-		})
-		if err != nil || len(matches) == 0 {
-			return nil, name.Errorf("the pattern %s matches no file; check it, and that it is relative to the right folder", paths[0])
+func (f *files) findInMapping(entries map[string]any, t reflect.Type, place filePlace) (any, error) {
+	all := map[string]any{}
+	var errs []error
+	for _, key := range slices.Sorted(maps.Keys(entries)) {
+		var part step.Param
+		if t.Kind() == reflect.Struct {
+			part = *step.FindParam(step.ParamsOf(t), key) // the spec has refused any other key
+		} else {
+			part.Type = t.Elem()
 		}
-		paths = matches
-		slices.SortFunc(paths, naturalOrder)
+		inner := filePlace{nested: place.nested, named: place.named || part.KeysNames()}
+		found, err := f.find(entries[key], part.Type, inner)
+		errs = append(errs, err)
+		all[key] = found
+	}
+	return all, errors.Join(errs...)
+}
+
+// match returns the files that a name or a pattern stands for: at least one.
+func (f *files) match(name spec.FileName, onlyOne bool) ([]step.File, error) {
+	paths, err := pathsOf(name.Node)
+	if err != nil {
+		return nil, err
+	}
+	if len(paths) > 1 && (onlyOne || name.As != "") {
+		return nil, name.Errorf("%s matches %d files, where one is needed; name that one", name.Text(), len(paths))
 	}
 	found := make([]step.File, len(paths))
-	return found, parallel.For(f.ctx, len(paths), func(i int) (err error) {
+	err = parallel.For(f.ctx, len(paths), func(i int) (err error) {
 		found[i], err = f.digest(paths[i])
-		if found[i].Name, _ = filepath.Rel(name.Dir(), paths[i]); filepath.IsAbs(name.Text()) || !filepath.IsLocal(found[i].Name) {
-			found[i].Name = filepath.Base(paths[i])
+		found[i].Name = nameOf(name, paths[i])
+		pathErr, ok := errors.AsType[*fs.PathError](err)
+		if !ok {
+			return err
 		}
-		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-			return name.Errorf("%s: %v; check the path", paths[i], pathErr.Err)
-		}
-		return err
+		return name.Errorf("%s: %v; check the path%s", paths[i], pathErr.Err, commaHint(name.Node))
 	})
+	return found, err
+}
+
+// nameOf returns the name under which a step knows a file.
+func nameOf(name spec.FileName, path string) string {
+	if name.As != "" {
+		return filepath.Clean(name.As)
+	}
+	relative, err := filepath.Rel(name.Dir(), path)
+	if err != nil || filepath.IsAbs(name.Text()) || !filepath.IsLocal(relative) {
+		return filepath.Base(path)
+	}
+	return relative
 }
 
 func (f *files) digest(path string) (file step.File, err error) {
@@ -87,14 +148,4 @@ func (f *files) digest(path string) (file step.File, err error) {
 		f.digests.Store(file.Path, file)
 	}
 	return file, err
-}
-
-var digits = regexp.MustCompile(`[0-9]+`)
-
-// naturalOrder puts run2 before run10.
-func naturalOrder(a, b string) int {
-	padded := func(s string) string {
-		return digits.ReplaceAllStringFunc(s, func(n string) string { return strings.Repeat("0", max(0, 20-len(n))) + n })
-	}
-	return cmp.Or(strings.Compare(padded(a), padded(b)), strings.Compare(a, b))
 }

@@ -14,7 +14,12 @@ import (
 // Stage is a step with its parameters and inputs fixed.
 type Stage struct {
 	*Template
-	Key    string
+	// Key tells the stage from the others of its plan.
+	Key string
+	// StoreKey is the key that its artifact has in a store, and that its address is made from. It is Key,
+	// unless the stage is, or rests on, one that has to be told from a pinned artifact with the same key.
+	StoreKey string
+	// Params are as the plan has them. Encode gives them as the step takes them.
 	Params map[string]any
 	Inputs map[string]*Stage
 	// Name is the label and the swept values that lead to it, for people.
@@ -41,6 +46,7 @@ type Graph struct {
 	byKey    map[string]*Stage
 	byTicket map[string]*Stage
 	lineages map[string][]string
+	pins     map[string]string // the address of the first pinned artifact with each key
 }
 
 // Graph returns a graph with no stages yet.
@@ -49,6 +55,7 @@ func (p *Plan) Graph() *Graph {
 	for _, t := range p.Steps {
 		g.lineages[t.Label] = p.Lineage(t.Label)
 	}
+	g.pins = p.firstPins()
 	return g
 }
 
@@ -75,13 +82,18 @@ func (g *Graph) Stage(ticket Ticket) *Stage {
 
 func (g *Graph) make(ticket Ticket) *Stage {
 	t := g.Template(ticket.Label)
-	s := &Stage{Template: t, Key: t.PinnedKey, Params: t.Values, Inputs: map[string]*Stage{}, Ticket: ticket, Name: g.name(ticket)}
+	s := &Stage{Template: t, Params: t.Values, Inputs: map[string]*Stage{}, Ticket: ticket, Name: g.name(ticket)}
 	if t.Pinned != "" {
+		s.StoreKey = t.PinnedKey
+		s.Key = g.apartFromPins(t.PinnedKey, t.Pinned)
 		return s
 	}
 	if ticket.Paused == t.Label {
 		s.Whole = g.Stage(Ticket{Label: t.Label, Choices: ticket.Choices})
-		s.Params, s.Inputs, s.Key = s.Whole.Params, s.Whole.Inputs, store.Digest(text([]any{s.Whole.Key, ticket.Share}))
+		s.Params = s.Whole.Params
+		s.Inputs = s.Whole.Inputs
+		s.StoreKey = g.lookKey(s.Whole.StoreKey, ticket.Share)
+		s.Key = g.apartFromPins(g.lookKey(s.Whole.Key, ticket.Share), "")
 		return s
 	}
 	for _, c := range ticket.Choices {
@@ -94,23 +106,20 @@ func (g *Graph) make(ticket Ticket) *Stage {
 			}
 		}
 	}
-	inputs := map[string]string{}
+	keys, storeKeys := map[string]string{}, map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(t.Needs)) {
 		ticket.Label = t.Needs[name]
 		s.Inputs[name] = g.Stage(ticket)
-		inputs[name] = s.Inputs[name].Key
+		keys[name] = s.Inputs[name].Key
+		storeKeys[name] = s.Inputs[name].StoreKey
 	}
-	keyed := t.mapFiles(s.Params, func(f step.File, named bool) any {
-		if named {
-			return f.SHA256 + " " + f.Name
-		}
-		return f.SHA256
-	})
-	maps.DeleteFunc(keyed, func(name string, value any) bool {
-		return slices.Contains(t.Unkeyed, name) || slices.Contains([]string{"null", "{}", "[]"}, string(text(value)))
-	})
-	// The copy is never nil: a step without parameters has one key, before its plan is stored and after.
-	s.Key = store.Digest(text([]any{t.Step, t.Version, maps.Collect(maps.All(keyed)), inputs}))
+	content := g.keyedParams(t, s.Params)
+	s.StoreKey = store.Digest(text([]any{t.Step, t.Version, content, storeKeys}))
+	s.Key = s.StoreKey
+	if !maps.Equal(keys, storeKeys) {
+		s.Key = store.Digest(text([]any{t.Step, t.Version, content, keys}))
+	}
+	s.Key = g.apartFromPins(s.Key, "")
 	return s
 }
 

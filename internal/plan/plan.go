@@ -10,8 +10,11 @@ import (
 
 	"github.com/ldfpg/ldfpg/internal/store"
 	"github.com/ldfpg/ldfpg/internal/sweep"
-	"github.com/ldfpg/ldfpg/step"
 )
+
+// Format is that of the plans that this release makes. A plan of an earlier format leads to the keys that it
+// always had, so that its run still shows its results.
+const Format = 2
 
 // MaxTrials limits a spec's trials, with each seed counted.
 const MaxTrials = 100_000
@@ -47,11 +50,18 @@ type Template struct {
 	Values  map[string]any    `json:"params,omitempty"`
 	Needs   map[string]string `json:"needs,omitempty"`
 	Unkeyed []string          `json:"unkeyed,omitempty"`
-	// Files lists the parameters that hold files, with whether their names are part of the key.
-	Files   map[string]bool `json:"files,omitempty"`
-	Queue   string          `json:"queue"`
-	Retries int             `json:"retries"`
-	Timeout time.Duration   `json:"timeout,omitempty"`
+	// Given lists the parameters that the spec sets. The others have their defaults.
+	Given []string `json:"given,omitempty"`
+	// Unset has, for a parameter, the empty values that mean the same as no value. They stay out of the key.
+	Unset map[string][]string `json:"unset,omitempty"`
+	// Files lists the parameters that are a file or a list of files, with whether their names are part of the key.
+	Files map[string]bool `json:"files,omitempty"`
+	// NestedFiles lists the parameters that hold files in any other way.
+	NestedFiles []string `json:"nested_files,omitempty"`
+
+	Queue   string        `json:"queue"`
+	Retries int           `json:"retries"`
+	Timeout time.Duration `json:"timeout,omitempty"`
 	// Pinned is the address of a stored artifact that stands for the step, and PinnedKey its key.
 	Pinned    string `json:"pinned,omitempty"`
 	PinnedKey string `json:"pinned_key,omitempty"`
@@ -163,55 +173,6 @@ func (p *Plan) Lineage(label string) (labels []string) {
 	}
 	slices.Reverse(labels)
 	return labels
-}
-
-// UserFiles returns the user's files that some steps can read in any trial.
-func (p *Plan) UserFiles(wanted func(*Template) bool) (files []step.File) {
-	collect := func(f step.File, _ bool) any {
-		if !slices.Contains(files, f) {
-			files = append(files, f)
-		}
-		return nil
-	}
-	for _, t := range p.Steps {
-		if wanted(t) {
-			t.mapFiles(t.Values, collect)
-		}
-	}
-	for _, patch := range p.Patches {
-		for _, e := range patch.Edits {
-			if t := p.Template(e.Label); wanted(t) {
-				t.mapFiles(map[string]any{e.Path[0]: e.Value}, collect)
-			}
-		}
-	}
-	return files
-}
-
-// mapFiles returns a copy of some parameters with each file in another form.
-func (t *Template) mapFiles(values map[string]any, form func(f step.File, named bool) any) map[string]any {
-	var convert func(value any, named bool) any
-	convert = func(value any, named bool) any {
-		if list, ok := value.([]any); ok {
-			out := make([]any, len(list))
-			for i, item := range list {
-				out[i] = convert(item, named)
-			}
-			return out
-		}
-		var f step.File
-		if json.Unmarshal(text(value), &f) != nil || f.SHA256 == "" {
-			return nil
-		}
-		return form(f, named)
-	}
-	values = maps.Clone(values)
-	for _, name := range slices.Sorted(maps.Keys(t.Files)) {
-		if value, ok := values[name]; ok {
-			values[name] = convert(value, t.Files[name])
-		}
-	}
-	return values
 }
 
 // apply returns the values after an edit, and leaves the given ones as they are.

@@ -2,7 +2,12 @@ package plan
 
 import (
 	"bytes"
+	"encoding/json"
 	"maps"
+	"path/filepath"
+	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"gopkg.in/yaml.v3"
 
@@ -44,8 +49,9 @@ func (p *Plan) Resolved(trial *Outcome, steps step.Registry) ([]byte, error) {
 		}
 		if t.Pinned != "" {
 			out.Uses, out.Artifact = "", t.Pinned
-		} else if err := yaml.Unmarshal(stage.Stage.Encode(func(f step.File) any { return f.Path }), &out.With); err != nil {
-			return nil, err
+		} else {
+			params, _ := plain(stage.Stage.Params).(map[string]any) // a stored plan has none for a step without any
+			out.With = forYAML(t.mapFiles(params, fileInSpec)).(map[string]any)
 		}
 		tidy(out.With, steps[t.Step])
 		key, body := &yaml.Node{}, &yaml.Node{}
@@ -67,17 +73,71 @@ func (p *Plan) Resolved(trial *Outcome, steps step.Registry) ([]byte, error) {
 	return text.Bytes(), err
 }
 
+// fileInSpec returns a file as a spec names it. An absolute path alone would lose the folders in its name.
+func fileInSpec(f step.File, named bool) any {
+	if named && f.Name != filepath.Base(f.Path) {
+		return map[string]any{"path": f.Path, "name": f.Name}
+	}
+	return f.Path
+}
+
+// forYAML returns a value of the plan in types that YAML writes so that it reads back the same.
+func forYAML(value any) any {
+	switch value := value.(type) {
+	case json.Number:
+		if whole, err := value.Int64(); err == nil {
+			return whole
+		}
+		number, _ := value.Float64() // it was written from one
+		return number
+	case string:
+		// The library's blocks of lines lose leading white space and unusual line breaks, and << would be a merge.
+		unusual := strings.ContainsFunc(value, func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) })
+		indented := strings.HasPrefix(value, " ") || strings.HasPrefix(value, "\n")
+		if utf8.ValidString(value) && (unusual || indented || value == "<<") {
+			return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Style: yaml.DoubleQuotedStyle, Value: value}
+		}
+	case []any:
+		list := make([]any, len(value))
+		for i, item := range value {
+			list[i] = forYAML(item)
+		}
+		return list
+	case map[string]any:
+		mapping := map[string]any{}
+		for key, entry := range value {
+			mapping[key] = forYAML(entry)
+		}
+		return mapping
+	}
+	return value
+}
+
 // tidy drops what is not set, and what another parameter has replaced.
 func tidy(values map[string]any, def *step.Step) {
+	if def == nil {
+		return
+	}
+	defaults := defaultsOf(def)
+	zero := any(int64(0))
 	maps.DeleteFunc(values, func(name string, value any) bool {
-		if def == nil {
-			return false
-		}
 		param := step.FindParam(def.Params, name)
-		if param == nil || value == nil {
+		if param == nil {
 			return true
 		}
+		if value == nil {
+			return isFileOrList(*param) || defaults[name] == nil
+		}
 		other := values[param.Tag.Get("replaces")]
-		return value == 0 && other != nil && other != 0
+		return value == zero && other != nil && other != zero
 	})
+	// A spec's null is an empty list or mapping, so an entry that is null by default is left to that default.
+	for name, value := range values {
+		entries, _ := value.(map[string]any)
+		usual, _ := defaults[name].(map[string]any)
+		maps.DeleteFunc(entries, func(key string, entry any) bool {
+			usualEntry, isThere := usual[key]
+			return entry == nil && isThere && usualEntry == nil
+		})
+	}
 }

@@ -48,6 +48,9 @@ func Decode[T any](flag, text string) (value T, err error) {
 	if err != nil {
 		return value, err
 	}
+	if err := root.check(&Size{}); err != nil {
+		return value, err
+	}
 	plain, err := root.Value("it", step.Param{Type: reflect.TypeFor[T]()})
 	if err != nil {
 		return value, err
@@ -90,6 +93,9 @@ func (l *loader) load(name, dir string, fail func(format string, args ...any) er
 	if err != nil {
 		return err
 	}
+	if err := root.check(&l.spec.size); err != nil {
+		return err
+	}
 	var base *Node
 	_ = root.each("a spec", func(key, value Node) error { // merge reports what is wrong with the mapping
 		if key.Text() == "extends" {
@@ -106,7 +112,7 @@ func (l *loader) load(name, dir string, fail func(format string, args ...any) er
 			return err
 		}
 	}
-	l.spec.Name = strings.TrimSuffix(filepath.Base(name), filepath.Ext(name))
+	l.spec.Name = strings.ToValidUTF8(strings.TrimSuffix(filepath.Base(name), filepath.Ext(name)), "_")
 	l.spec.Faults = errors.Join(l.spec.Faults, l.spec.merge(root))
 	return nil
 }
@@ -158,8 +164,15 @@ func parse(text []byte, from *source) (Node, error) {
 	if len(second.Content) > 0 && second.Content[0].ShortTag() != "!!null" {
 		return Node{}, Node{&second, from}.Errorf("a second YAML document starts here; remove the --- line, or make it a file of its own")
 	}
-	root := Node{document.Content[0], from}
-	return root, root.checkSize()
+	return Node{document.Content[0], from}, nil
+}
+
+// check adds a document to a size, and refuses what YAML allows and nobody means. It comes before any other walk.
+func (n Node) check(size *Size) error {
+	if err := size.Add(n); err != nil {
+		return err
+	}
+	return n.checkCommas()
 }
 
 var (

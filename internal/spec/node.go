@@ -13,14 +13,6 @@ import (
 	"github.com/ldfpg/ldfpg/step"
 )
 
-// Limits on a spec. Past them it is refused at once.
-const (
-	MaxBytes   = 8 << 20
-	MaxNesting = 32
-	MaxValues  = 2_000_000 // with every alias written out
-	MaxExtends = 16
-)
-
 // source is where YAML came from: a file or a flag.
 type source struct {
 	name      string
@@ -48,6 +40,12 @@ func (n Node) Errorf(format string, args ...any) error {
 func (n Node) Text() string {
 	if !n.Given() {
 		return ""
+	}
+	if n.yaml.Tag == "!!binary" { // how YAML writes text that is not UTF-8, such as some paths
+		var decoded string
+		if n.yaml.Decode(&decoded) == nil {
+			return decoded
+		}
 	}
 	return n.yaml.Value
 }
@@ -85,7 +83,16 @@ func (n Node) describe() string {
 	case n.isNull():
 		return "nothing"
 	}
-	return fmt.Sprintf("%q", n.Text())
+	return fmt.Sprintf("%q", shorten(n.Text()))
+}
+
+// shorten cuts text to a length that suits a message.
+func shorten(text string) string {
+	const longest = 200
+	if len(text) <= longest {
+		return text
+	}
+	return strings.ToValidUTF8(text[:longest], "") + "…"
 }
 
 // items returns a list's values. A single value counts as a list of one.
@@ -164,25 +171,4 @@ func Suggest(name string, known []string) string {
 		return fmt.Sprintf("did you mean %q?", best)
 	}
 	return "choose from " + strings.Join(known, ", ")
-}
-
-// checkSize refuses YAML that is too deep or, through aliases, too large, before anything walks it.
-func (n Node) checkSize() error {
-	left := MaxValues
-	var walk func(n Node, depth int) error
-	walk = func(n Node, depth int) error {
-		if depth > MaxNesting {
-			return n.Errorf("the values nest deeper than the limit of %d; check for an alias within its own anchor", MaxNesting)
-		}
-		if left--; left < 0 {
-			return n.Errorf("with its aliases written out, the spec has more than the limit of %d values; use fewer aliases", MaxValues)
-		}
-		for _, y := range n.yaml.Content {
-			if err := walk(n.child(y), depth+1); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	return walk(n, 0)
 }

@@ -25,7 +25,7 @@ func (o Override) Target() string {
 
 // Set adds an override written as STEP.PARAM=VALUE, with the value in YAML. Paths in it are relative to the working folder.
 func (s *Spec) Set(text string) error {
-	from := &source{name: "--set " + text, dir: "."}
+	from := &source{name: "--set " + shorten(text), dir: "."}
 	target, value, found := strings.Cut(text, "=")
 	if !found {
 		return step.BadInput("%s: write it as STEP.PARAM=VALUE, such as encoder.train_steps=1000", from.name)
@@ -33,6 +33,9 @@ func (s *Spec) Set(text string) error {
 	root, err := parse([]byte(value), from)
 	if err != nil { // a pattern such as *.xtc is not YAML
 		root = Node{&yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: value}, from}
+	}
+	if err := root.check(&s.size); err != nil {
+		return err
 	}
 	o, err := newOverride(Node{&yaml.Node{Kind: yaml.ScalarNode, Value: target}, from}, root)
 	if err == nil {
@@ -54,6 +57,10 @@ func (s *Spec) Give(origin, target string, value any) error {
 
 // newOverride splits a target written as STEP.PARAM.
 func newOverride(target, value Node) (Override, error) {
+	if len(target.Text()) > longestTarget {
+		return Override{}, target.Errorf("%s is longer than the limit of %d bytes for STEP.PARAM; shorten it",
+			target.describe(), longestTarget)
+	}
 	var parts []Node
 	for part := range strings.SplitSeq(strings.TrimSpace(target.Text()), ".") {
 		y := *target.yaml

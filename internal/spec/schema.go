@@ -3,6 +3,7 @@ package spec
 import (
 	"io/fs"
 	"reflect"
+	"slices"
 	"strconv"
 
 	"github.com/ldfpg/ldfpg/step"
@@ -33,7 +34,7 @@ func Schema(steps step.Registry, recipes fs.FS) (object, error) {
 	definitions, byUses := object{}, []any{}
 	with := func(name string) object { return object{"properties": object{"with": reference(name)}} }
 	for _, name := range steps.Names() {
-		params := structSchema(steps[name].Params)
+		params := structSchema(steps[name].Params, nil)
 		for param, schema := range params["properties"].(object) {
 			if value := steps[name].Default(param); value != nil {
 				schema.(object)["default"] = value
@@ -97,10 +98,10 @@ func roundSchema() object {
 	})
 }
 
-func structSchema(params []step.Param) object {
+func structSchema(params []step.Param, enclosing []reflect.Type) object {
 	properties := object{}
 	for _, p := range params {
-		schema := paramSchema(p)
+		schema := paramSchema(p, enclosing)
 		if doc := p.Tag.Get("doc"); doc != "" {
 			schema["description"] = doc
 		}
@@ -109,19 +110,38 @@ func structSchema(params []step.Param) object {
 	return closed(properties)
 }
 
-func paramSchema(p step.Param) object {
-	element := func() object { return paramSchema(step.Param{Type: p.Type.Elem(), Tag: p.Tag}) }
+// scalarSchema is of text: any scalar is read as it was typed.
+func scalarSchema() object { return object{"type": []string{"string", "number", "boolean"}} }
+
+func fileSchema(p step.Param) object {
+	mapping := closed(object{"path": scalarSchema(), "name": scalarSchema()})
+	mapping["type"] = "object"
+	if p.Required() {
+		mapping["required"] = []string{"path"}
+	}
+	return object{"anyOf": []any{scalarSchema(), mapping}}
+}
+
+// paramSchema is told the types that enclose the parameter. Where a type contains itself, anything passes.
+func paramSchema(p step.Param, enclosing []reflect.Type) object {
+	if slices.Contains(enclosing, p.Type) {
+		return object{}
+	}
+	enclosing = append(enclosing, p.Type)
+	element := func() object { return paramSchema(step.Param{Type: p.Type.Elem(), Tag: p.Tag}, enclosing) }
 	switch kind := p.Type.Kind(); {
 	case len(p.Choices()) > 0 && kind == reflect.String:
 		return object{"enum": p.Choices()}
-	case kind == reflect.String || p.Type == reflect.TypeFor[step.File]():
-		return object{"type": []string{"string", "number", "boolean"}} // any scalar is read as it was typed
+	case kind == reflect.String:
+		return scalarSchema()
+	case p.Type == reflect.TypeFor[step.File]():
+		return fileSchema(p)
 	case kind == reflect.Interface:
 		return object{}
 	case kind == reflect.Bool:
 		return object{"type": "boolean"}
 	case kind == reflect.Pointer:
-		return element()
+		return object{"anyOf": []any{element(), object{"type": "null"}}}
 	case kind == reflect.Slice:
 		return oneOrMore(element())
 	case kind == reflect.Array:
@@ -129,7 +149,7 @@ func paramSchema(p step.Param) object {
 	case kind == reflect.Map:
 		return mappingOf(element())
 	case kind == reflect.Struct:
-		return structSchema(step.ParamsOf(p.Type))
+		return structSchema(step.ParamsOf(p.Type), enclosing)
 	}
 	schema := object{"type": "integer"}
 	if reflect.Zero(p.Type).CanFloat() {

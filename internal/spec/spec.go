@@ -32,6 +32,8 @@ type Spec struct {
 	Faults error
 	// Files are the spec's own file and those it extends.
 	Files []string
+
+	size Size // of those files and the overrides together
 }
 
 // Step is one labelled use of a step.

@@ -1,11 +1,14 @@
 package spec
 
 import (
+	"fmt"
 	"math"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"gopkg.in/yaml.v3"
 
@@ -13,16 +16,14 @@ import (
 )
 
 // Value converts YAML to a parameter's type. The result holds maps, lists, strings, numbers and
-// booleans, and a Node for each file name. The name is for messages.
+// booleans, and a FileName for each file. The name is for messages.
 func (n Node) Value(name string, p step.Param) (any, error) {
+	name = shorten(name) // each value within repeats it
 	wrong := func(wanted string) error { return n.Errorf("%s must be %s, not %s", name, wanted, n.describe()) }
 	scalar := n.yaml.Kind == yaml.ScalarNode && !n.isNull()
 	switch kind := p.Type.Kind(); {
 	case p.Type == reflect.TypeFor[step.File]():
-		if !scalar || n.Text() == "" {
-			return nil, wrong("the name of a file")
-		}
-		return n, nil
+		return n.fileName(name, p)
 	case kind == reflect.Interface:
 		return n.untyped(name, p)
 	case kind == reflect.Pointer && n.isNull():
@@ -41,6 +42,9 @@ func (n Node) Value(name string, p step.Param) (any, error) {
 		if !scalar {
 			return nil, wrong("text")
 		}
+		if !utf8.ValidString(n.Text()) {
+			return nil, wrong("text in UTF-8")
+		}
 		if choices := p.Choices(); len(choices) > 0 && !slices.Contains(choices, n.Text()) {
 			return nil, n.Errorf("%s cannot be %q; %s", name, n.Text(), Suggest(n.Text(), choices))
 		}
@@ -53,6 +57,37 @@ func (n Node) Value(name string, p step.Param) (any, error) {
 		return value, nil
 	}
 	return n.number(name, p)
+}
+
+// FileName is a file's name, or a pattern, as a spec gives it.
+type FileName struct {
+	Node
+	// As is the name under which the step knows the file, if the spec says.
+	As string
+}
+
+// fileName reads a path or {path: PATH, name: NAME}. An optional file may be {}, which is none.
+func (n Node) fileName(name string, p step.Param) (any, error) {
+	path, as := n, Node{}
+	if n.yaml.Kind == yaml.MappingNode {
+		if len(n.yaml.Content) == 0 && !p.Required() {
+			return map[string]any{}, nil
+		}
+		err := n.fields(name, map[string]func(Node) error{
+			"path": func(value Node) error { path = value; return nil },
+			"name": func(value Node) error { as = value; return nil },
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	if path.isNull() || path.Text() == "" {
+		return nil, path.Errorf("%s must be the name of a file, not %s", name, path.describe())
+	}
+	if as.Given() && !filepath.IsLocal(as.Text()) {
+		return nil, as.Errorf("the name of %s cannot be %s; use a relative path without ..", name, as.describe())
+	}
+	return FileName{path, as.Text()}, nil
 }
 
 func (n Node) number(name string, p step.Param) (any, error) {
@@ -80,6 +115,9 @@ func (n Node) list(name string, p step.Param) (any, error) {
 	values := []any{}
 	for _, item := range n.items() {
 		value, err := item.Value("each of "+name, p)
+		if err != nil && n.yaml.Kind == yaml.ScalarNode && strings.Contains(n.Text(), ",") {
+			return nil, fmt.Errorf("%w; several values go in brackets, as in [1, 2]", err)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -116,7 +154,7 @@ func Field(name string, p step.Param, key Node) (step.Param, error) {
 		return Field(name, step.Param{Type: p.Type.Elem()}, key)
 	case kind == reflect.Map:
 		return step.Param{Name: key.Text(), Type: p.Type.Elem()}, nil
-	case kind != reflect.Struct || p.HoldsFiles():
+	case kind != reflect.Struct || p.Type == reflect.TypeFor[step.File]():
 		return p, key.Errorf("%s has no parts, so %s.%s cannot be set; set %s itself", name, name, key.Text(), name)
 	}
 	fields := step.ParamsOf(p.Type)

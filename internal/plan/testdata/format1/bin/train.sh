@@ -1,0 +1,2 @@
+#!/bin/sh
+echo "{\"loss\": $LDFPG_PARAM_RATE}" > "$LDFPG_OUT/metrics.json"
