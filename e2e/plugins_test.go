@@ -39,6 +39,39 @@ func TestACommandGetsItsInputsAndNoSecrets(t *testing.T) {
 	Mentions(t, d.run(1, "run", "spec.yaml", "--set", "b.command=sh show.sh").stderr.String(), `no program "sh show.sh"`, "list")
 }
 
+func TestANamedSecretReachesItsCommandAndNothingThatIsStored(t *testing.T) {
+	const password = "correct-horse"
+	d := newDesk(t)
+	d.env = []string{"DB_PASS=" + password, "MY_APIKEY=battery-staple"}
+	d.write("spec.yaml", `steps:
+  works: {uses: exec, with: {secrets: DB_PASS, command: [sh, -c, 'echo $DB_PASS; test ${#DB_PASS} = 13']}}
+  fails: {uses: exec, retries: 0, needs: {x: works}, with: {secrets: DB_PASS, command: [sh, -c, 'echo refused $DB_PASS; exit 1']}}`)
+	Mentions(t, d.run(1, "run", "spec.yaml").stderr.String(), "exit status 1: refused ***")
+	Mentions(t, d.run(0, "logs", "spec", "fails").stdout.String(), "refused ***", "withheld", "MY_APIKEY")
+	for path := range d.digests(".ldfpg") {
+		Equal(t, path+" has the secret", strings.Contains(string(Read(t, path)), password), false)
+	}
+	d.env = []string{"DB_PASS=another-value"}
+	Mentions(t, d.run(0, "plan", "spec.yaml").stdout.String(), "1 cached")
+	d.env = nil
+	Mentions(t, d.run(2, "run", "spec.yaml").stderr.String(), "DB_PASS, which is not set")
+}
+
+func TestACommandGetsQuotedTextAndOddNamesAgainFromTheResolvedSpec(t *testing.T) {
+	d := newDesk(t)
+	d.write("donn\xe9es/bin/show.sh", "echo $LDFPG_PARAM_A $LDFPG_PARAM_B $LDFPG_PARAM_C $LDFPG_PARAM_N > $LDFPG_OUT/got\n"+
+		`echo '{"loss": 1}' > $LDFPG_OUT/metrics.json`)
+	d.write("donn\xe9es/spec.yaml", `steps:
+  a: {uses: exec, with: {command: [sh, bin/show.sh], files: bin/show.sh, params: {a: "1.10", n: 1.10}}}
+outputs: {got: a/got}
+sweep: {grid: {a.params.b: ["007"]}, objective: a.loss}`)
+	d.run(0, "run", "donn\xe9es/spec.yaml", "--set", `a.params.c="1e3"`, "--out", "first")
+	d.run(0, "run", "first/pipeline.yaml", "--store", "another", "--out", "second")
+	for _, out := range []string{"first", "second"} {
+		Equal(t, out, string(Read(t, d.path(out, "got"))), "1.10 007 1e3 1.1\n")
+	}
+}
+
 func TestACommandsOddOutputIsReportedAtOnce(t *testing.T) {
 	d := newDesk(t)
 	d.write("spec.yaml", `steps:

@@ -1,11 +1,12 @@
 package execstep
 
 import (
+	"bytes"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -16,90 +17,166 @@ import (
 	"github.com/ldfpg/ldfpg/step"
 )
 
-// maxCheckpoint limits the checkpoint folder, which passes through memory.
-const maxCheckpoint = 2 << 30
+const (
+	// archiveTensor holds the folder. Its name is no file's, so a release that knows only format 1 refuses it.
+	archiveTensor = "."
+	// clockTick is the longest that a file system may give two changes the same time.
+	clockTick = 2 * time.Second
+)
 
-// checkpointFolder stores a folder as a checkpoint: a safetensors file with a tensor of bytes for each file.
-// Each tensor starts with one spare byte, as the format's library cannot hold an empty one.
+// checkpointFolder stores a folder as a checkpoint: a safetensors file with one tensor, the bytes of a tar archive.
 type checkpointFolder struct {
 	job    *step.Job
 	dir    string
 	number int               // of the last checkpoint
-	stored map[string]string // the listing that it holds
-}
+	stored [sha256.Size]byte // the digest of its archive
 
-// listing returns each file's size and time.
-func (c *checkpointFolder) listing() (map[string]string, error) {
-	files, total := map[string]string{}, int64(0)
-	err := fs.WalkDir(os.DirFS(c.dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.Type().IsRegular() {
-			return err
-		}
-		info, err := entry.Info()
-		if err == nil {
-			files[name], total = fmt.Sprint(info.Size(), info.ModTime().UnixNano()), total+info.Size()
-		}
-		return err
-	})
-	if total > maxCheckpoint {
-		err = step.Permanent(fmt.Errorf("$LDFPG_CHECKPOINT holds more than the limit of %d GiB; keep less there", maxCheckpoint>>30))
-	}
-	return files, err
+	seen    listing // when the folder last had the stored content
+	since   time.Time
+	settled bool // it has looked the same for so long that any change will show in a listing
+	warned  bool
 }
 
 func (c *checkpointFolder) restore(ctx context.Context) error {
 	data, err := c.job.LoadCheckpoint(ctx)
-	if err := errors.Join(err, os.Mkdir(c.dir, 0o777)); err != nil || data == nil {
+	if err != nil {
 		return err
 	}
-	start, header, err := safetensors.ReadMetadata(data)
-	if err == nil {
-		c.number, err = strconv.Atoi(header.Metadata()["number"])
+	if err := os.Mkdir(c.dir, 0o777); err != nil {
+		return err
 	}
-	if err != nil {
-		return step.Permanent(fmt.Errorf("the checkpoint is not a command's: %w", err))
-	}
-	for name, info := range header.Tensors() {
-		content := data[8+start:][info.DataOffsets[0]:info.DataOffsets[1]]
-		if name = name[min(1, len(name)):]; !filepath.IsLocal(name) || len(content) == 0 {
-			return step.Permanent(fmt.Errorf("the checkpoint names the file %q outside its folder", name))
-		}
-		path := filepath.Join(c.dir, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, content[1:], 0o666)); err != nil {
+	if data != nil {
+		if err := c.fill(data); err != nil {
 			return err
 		}
 	}
-	c.stored, err = c.listing()
+	restored, err := list(c.dir)
+	if err != nil {
+		return err
+	}
+	c.stored, err = c.digest(restored)
 	return err
 }
 
-// save stores the folder if it has changed, unless it changes again while it is read.
-func (c *checkpointFolder) save(ctx context.Context) error {
-	before, err := c.listing()
-	if err != nil || maps.Equal(before, c.stored) {
-		return err
+func (c *checkpointFolder) fill(data []byte) error {
+	start, header, err := safetensors.ReadMetadata(data)
+	if err != nil {
+		return notACommands(err)
 	}
-	files := map[string]safetensors.TensorView{}
-	for name := range before {
-		content, err := os.ReadFile(filepath.Join(c.dir, name))
-		if err == nil {
-			files["/"+name], err = safetensors.NewTensorView(safetensors.U8, []uint64{uint64(1 + len(content))}, append([]byte{0}, content...))
+	c.number, err = strconv.Atoi(header.Metadata()["number"])
+	if err != nil {
+		return notACommands(err)
+	}
+	tensors := map[string][]byte{}
+	for name, info := range header.Tensors() {
+		tensors[name] = data[8+start:][info.DataOffsets[0]:info.DataOffsets[1]]
+	}
+	switch format := header.Metadata()["ldfpg_format"]; format {
+	case "1":
+		return c.fillFromFiles(tensors)
+	case "2":
+		return unpack(bytes.NewReader(tensors[archiveTensor]), c.dir)
+	default:
+		return step.Permanent(fmt.Errorf("the checkpoint has format %q, and this release reads up to 2; upgrade ldfpg", format))
+	}
+}
+
+// fillFromFiles reads format 1, which has a tensor for each plain file: named /PATH, and with one spare byte first.
+func (c *checkpointFolder) fillFromFiles(tensors map[string][]byte) error {
+	for name, content := range tensors {
+		name = name[min(1, len(name)):]
+		if !filepath.IsLocal(name) || len(content) == 0 {
+			return outsideFolder(name)
 		}
-		if err != nil {
+		path := filepath.Join(c.dir, name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+			return err
+		}
+		if err := os.WriteFile(path, content[1:], 0o666); err != nil {
 			return err
 		}
 	}
-	if after, err := c.listing(); err != nil || !maps.Equal(before, after) {
+	return nil
+}
+
+func (c *checkpointFolder) digest(l listing) ([sha256.Size]byte, error) {
+	hash := sha256.New()
+	err := pack(hash, c.dir, l)
+	return [sha256.Size]byte(hash.Sum(nil)), err
+}
+
+// save stores the folder if it has changed, unless it changes again while it is read.
+// The last save reads every file, as a write through a memory map may not show in a listing.
+func (c *checkpointFolder) save(ctx context.Context, last bool) error {
+	before, err := list(c.dir)
+	if err != nil {
 		return err
 	}
-	data, err := safetensors.Serialize(files, map[string]string{"ldfpg_format": "1", "number": strconv.Itoa(c.number + 1)})
-	if err == nil {
-		err = c.job.SaveCheckpoint(context.WithoutCancel(ctx), c.number+1, data)
+	if len(before.leftOut) > 0 && !c.warned {
+		c.warned = true
+		c.job.Log.Warn(fmt.Sprintf("%q in $LDFPG_CHECKPOINT is a socket, a pipe or a device, and is not stored", before.leftOut[0]))
 	}
-	if err == nil {
-		c.number, c.stored = c.number+1, before
+	looksSame := before.same(c.seen)
+	if looksSame && c.settled && !last {
+		return nil
 	}
-	return err
+	started := time.Now()
+	archive, err := c.readIfChanged(before, looksSame)
+	after, listErr := list(c.dir)
+	if listErr != nil || !after.same(before) { // which also explains a failed read
+		return listErr
+	}
+	if err != nil {
+		return err
+	}
+	if err := c.store(ctx, archive); err != nil {
+		return err
+	}
+	if !looksSame {
+		c.seen = before
+		c.since = started
+	}
+	c.settled = started.Sub(c.since) > clockTick
+	return nil
+}
+
+// readIfChanged returns the folder's archive, or nil if that is the stored one.
+func (c *checkpointFolder) readIfChanged(l listing, likelySame bool) ([]byte, error) {
+	if likelySame { // a digest takes no memory
+		digest, err := c.digest(l)
+		if err != nil || digest == c.stored {
+			return nil, err
+		}
+	}
+	const perEntry = 2048 // its headers and padding
+	archive := bytes.NewBuffer(make([]byte, 0, int(l.bytes)+perEntry*(1+len(l.entries))))
+	err := pack(archive, c.dir, l)
+	if err != nil || sha256.Sum256(archive.Bytes()) == c.stored {
+		return nil, err
+	}
+	return archive.Bytes(), nil
+}
+
+func (c *checkpointFolder) store(ctx context.Context, archive []byte) error {
+	if archive == nil {
+		return nil
+	}
+	tensor, err := safetensors.NewTensorView(safetensors.U8, []uint64{uint64(len(archive))}, archive)
+	if err != nil {
+		return err
+	}
+	number := c.number + 1
+	metadata := map[string]string{"ldfpg_format": "2", "number": strconv.Itoa(number)}
+	data, err := safetensors.Serialize(map[string]safetensors.TensorView{archiveTensor: tensor}, metadata)
+	if err != nil {
+		return err
+	}
+	if err := c.job.SaveCheckpoint(context.WithoutCancel(ctx), number, data); err != nil {
+		return err
+	}
+	c.number = number
+	c.stored = sha256.Sum256(archive)
+	return nil
 }
 
 // keepSaving saves changes as often as costs about 1% of the time, and a last time when stop is called.
@@ -114,7 +191,7 @@ func (c *checkpointFolder) keepSaving(ctx context.Context, longest float64) (sto
 			case <-time.After(time.Duration(min(longest, max(0.25, 100*cost)) * float64(time.Second))):
 			}
 			start := time.Now()
-			if err := c.save(ctx); err != nil && !errors.Is(err, fs.ErrNotExist) { // the command may rename files as they are read
+			if err := c.save(ctx, false); err != nil && !errors.Is(err, fs.ErrNotExist) { // the command may rename files as they are read
 				c.job.Log.Warn("the checkpoint folder was not stored: " + err.Error())
 			}
 			cost = time.Since(start).Seconds()
@@ -123,6 +200,6 @@ func (c *checkpointFolder) keepSaving(ctx context.Context, longest float64) (sto
 	return func() error {
 		close(done)
 		<-stopped
-		return c.save(ctx)
+		return c.save(ctx, true)
 	}
 }

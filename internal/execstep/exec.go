@@ -3,7 +3,6 @@ package execstep
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -25,6 +24,7 @@ type params struct {
 	Command           []string       `json:"command" required:"true" doc:"the program and its arguments; no shell unless it names one"`
 	Files             []step.File    `json:"files" key:"names" doc:"copied into the working folder, and part of the key"`
 	Params            map[string]any `json:"params" doc:"passed as $LDFPG_PARAM_<NAME>"`
+	Secrets           []string       `json:"secrets,omitempty" doc:"names of variables with credentials that the command may have"`
 	CheckpointSeconds float64        `json:"checkpoint_seconds" above:"0" key:"-" doc:"longest time before a change in $LDFPG_CHECKPOINT is stored"`
 }
 
@@ -48,6 +48,12 @@ func (p params) Check() error {
 		}
 		names[f.Name] = f.SHA256
 	}
+	for i, name := range p.Secrets {
+		// The entry is not shown, as it may be the secret itself.
+		if !variableName.MatchString(name) || len(credentialsIn(name)) > 0 {
+			return fmt.Errorf("entry %d of secrets is not a variable's name; list only names, as in [HF_TOKEN]", i+1)
+		}
+	}
 	return distinctVariables("params", maps.Keys(p.Params))
 }
 
@@ -66,46 +72,12 @@ func distinctVariables(what string, names iter.Seq[string]) error {
 	return nil
 }
 
-var notInVariable = regexp.MustCompile(`[^A-Z0-9]`)
+var (
+	variableName  = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	notInVariable = regexp.MustCompile(`[^A-Z0-9]`)
+)
 
 func variable(name string) string { return notInVariable.ReplaceAllString(strings.ToUpper(name), "_") }
-
-var secretName = regexp.MustCompile(`(?i)^(AWS|MINIO|TEMPORAL|LDFPG)_|SECRET|TOKEN|PASSW|CREDENTIAL|(^|_)KEY($|_)`)
-
-// inheritedEnvironment leaves out the variables that hold credentials, and any that repeat one of ours.
-func inheritedEnvironment() []string {
-	var secrets []string
-	for _, name := range []string{"AWS_SECRET_ACCESS_KEY", "AWS_SECRET_KEY", "AWS_SESSION_TOKEN", "MINIO_SECRET_KEY", "MINIO_ROOT_PASSWORD", "TEMPORAL_API_KEY"} {
-		if value := os.Getenv(name); len(value) >= 8 { // a shorter one turns up in paths by chance
-			secrets = append(secrets, value)
-		}
-	}
-	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		name, value, _ := strings.Cut(entry, "=")
-		return secretName.MatchString(name) || slices.ContainsFunc(secrets, func(secret string) bool { return strings.Contains(value, secret) })
-	})
-}
-
-func environment(job *step.Job, p params, checkpoint string) ([]string, error) {
-	// The user's own OMP_NUM_THREADS comes later, and wins.
-	env := append([]string{fmt.Sprint("OMP_NUM_THREADS=", job.Cores)}, inheritedEnvironment()...)
-	env = append(env, "LDFPG_OUT="+job.Out, "LDFPG_CHECKPOINT="+checkpoint, fmt.Sprint("LDFPG_CORES=", job.Cores), fmt.Sprint("LDFPG_SHARE=", job.Share()))
-	for name, input := range job.Inputs {
-		env = append(env, "LDFPG_IN_"+variable(name)+"="+input.Dir)
-	}
-	for name, value := range p.Params {
-		text, plain := value.(string)
-		if !plain {
-			encoded, err := json.Marshal(value)
-			if err != nil {
-				return nil, err
-			}
-			text = string(encoded)
-		}
-		env = append(env, "LDFPG_PARAM_"+variable(name)+"="+text)
-	}
-	return env, nil
-}
 
 // copyFile makes each copy executable: a file's mode is no part of the key, and so must not matter.
 func copyFile(from, to string) error {
@@ -117,56 +89,60 @@ func copyFile(from, to string) error {
 	if err := os.MkdirAll(filepath.Dir(to), 0o777); err != nil {
 		return err
 	}
+	return writeFile(to, os.O_TRUNC, source)
+}
+
+// writeFile makes an executable file. The flag says what to do if it is there already.
+func writeFile(path string, flag int, content io.Reader) error {
 	// A fork while the file is open for writing would make running it fail as "text file busy".
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
-	target, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o777)
+	target, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|flag, 0o777)
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(target, source)
+	_, err = io.Copy(target, content)
 	return errors.Join(err, target.Close())
 }
 
 func run(ctx context.Context, job *step.Job, p params) error {
+	inherited, err := inherit(os.Environ(), p.Secrets)
+	if err != nil {
+		return err
+	}
+	defer makeRemovable(job.Work)
 	dir, saved := filepath.Join(job.Work, "run"), &checkpointFolder{job: job, dir: filepath.Join(job.Work, "checkpoint")}
-	err := errors.Join(os.Mkdir(dir, 0o777), saved.restore(ctx))
+	err = errors.Join(os.Mkdir(dir, 0o777), saved.restore(ctx))
 	for _, f := range p.Files {
 		err = errors.Join(err, copyFile(f.Path, filepath.Join(dir, f.Name)))
 	}
 	if err != nil {
 		return err
 	}
-	cmd, output := exec.Command(p.Command[0], p.Command[1:]...), &lastLine{}
-	cmd.Dir, cmd.Stdout = dir, io.MultiWriter(job.Output, output)
-	if cmd.Env, err = environment(job, p, saved.dir); err != nil {
+	end := &ending{}
+	output := newMasker(io.MultiWriter(job.Output, end), inherited.masked)
+	cmd := exec.Command(p.Command[0], p.Command[1:]...)
+	cmd.Dir, cmd.Stdout = dir, output
+	if cmd.Env, err = environment(job, p, inherited.passed, saved.dir); err != nil {
 		return err
 	}
 	stopSaving := saved.keepSaving(ctx, p.CheckpointSeconds)
 	err = runGroup(ctx, cmd)
+	_ = output.Close() // a log that cannot be written is no fault of the command
 	saveErr := stopSaving()
 	if exit, ended := errors.AsType[*exec.ExitError](err); ended && ctx.Err() == nil {
-		return errors.Join(fmt.Errorf("%s ended with %w%s", p.Command[0], exit, output), saveErr)
+		inherited.explain(job)
+		failure := fmt.Errorf("%s ended with %w%s", p.Command[0], exit, end.lastLine())
+		if name := end.missingFile(dir); name != "" {
+			failure = fmt.Errorf("%w; the command's folder starts empty, so if %s is yours, list it under files", failure, name)
+		}
+		return errors.Join(failure, saveErr)
+	}
+	if errors.Is(err, context.DeadlineExceeded) { // it may have been waiting for a password
+		inherited.explain(job)
 	}
 	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
 		return step.Permanent(fmt.Errorf("there is no program %q; install it, or list it under files and write ./NAME. Arguments go in a list, as in [python, script.py]", p.Command[0]))
 	}
 	return errors.Join(err, saveErr)
-}
-
-// lastLine remembers how some output ended.
-type lastLine struct{ tail []byte }
-
-func (l *lastLine) Write(p []byte) (int, error) {
-	l.tail = append(l.tail, p...)
-	l.tail = l.tail[max(0, len(l.tail)-400):]
-	return len(p), nil
-}
-
-func (l *lastLine) String() string {
-	text := strings.TrimSpace(strings.ToValidUTF8(string(l.tail), ""))
-	if text == "" {
-		return ""
-	}
-	return ": " + text[strings.LastIndexByte(text, '\n')+1:]
 }
