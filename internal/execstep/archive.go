@@ -54,7 +54,7 @@ func list(dir string) (l listing, err error) {
 		return l, nil
 	}
 	if err == nil && !info.IsDir() {
-		return l, step.Permanent(errors.New("$LDFPG_CHECKPOINT is no longer a folder; write into it, and do not replace it"))
+		return l, step.Permanent(errors.New("$LDFPG_CHECKPOINT is no longer a folder; do not replace it"))
 	}
 	counted := map[fileID]bool{}
 	err = filepath.WalkDir(dir, func(path string, found fs.DirEntry, err error) error {

@@ -77,7 +77,7 @@ func (c *checkpointFolder) fill(data []byte) error {
 	case "2":
 		return unpack(bytes.NewReader(tensors[archiveTensor]), c.dir)
 	default:
-		return step.Permanent(fmt.Errorf("the checkpoint has format %q, and this release reads up to 2; upgrade ldfpg", format))
+		return step.Permanent(fmt.Errorf("the checkpoint has the unknown format %q; upgrade ldfpg", format))
 	}
 }
 
@@ -114,7 +114,8 @@ func (c *checkpointFolder) save(ctx context.Context, last bool) error {
 	}
 	if len(before.leftOut) > 0 && !c.warned {
 		c.warned = true
-		c.job.Log.Warn(fmt.Sprintf("%q in $LDFPG_CHECKPOINT is a socket, a pipe or a device, and is not stored", before.leftOut[0]))
+		const warning = "%q in $LDFPG_CHECKPOINT is a socket, a pipe or a device, and is not stored"
+		c.job.Log.Warn(fmt.Sprintf(warning, before.leftOut[0]))
 	}
 	looksSame := before.same(c.seen)
 	if looksSame && c.settled && !last {
@@ -191,7 +192,8 @@ func (c *checkpointFolder) keepSaving(ctx context.Context, longest float64) (sto
 			case <-time.After(time.Duration(min(longest, max(0.25, 100*cost)) * float64(time.Second))):
 			}
 			start := time.Now()
-			if err := c.save(ctx, false); err != nil && !errors.Is(err, fs.ErrNotExist) { // the command may rename files as they are read
+			err := c.save(ctx, false)
+			if err != nil && !errors.Is(err, fs.ErrNotExist) { // the command may rename files as they are read
 				c.job.Log.Warn("the checkpoint folder was not stored: " + err.Error())
 			}
 			cost = time.Since(start).Seconds()

@@ -74,8 +74,8 @@ func maskedForms(secret string) []string {
 // explain tells the log of a failed command what it may have missed.
 func (in inheritance) explain(job *step.Job) {
 	if len(in.withheld) > 0 {
-		fmt.Fprintf(job.Output, "\nldfpg: these variables may hold credentials, and were withheld from the command: %s. "+
-			"List any that it needs under secrets.\n", strings.Join(in.withheld, ", "))
+		fmt.Fprintf(job.Output, "\nldfpg: these variables may hold credentials, and were withheld: %s. "+
+			"List any that the command needs under secrets.\n", strings.Join(in.withheld, ", "))
 	}
 }
 

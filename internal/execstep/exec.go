@@ -24,7 +24,7 @@ type params struct {
 	Command           []string       `json:"command" required:"true" doc:"the program and its arguments; no shell unless it names one"`
 	Files             []step.File    `json:"files" key:"names" doc:"copied into the working folder, and part of the key"`
 	Params            map[string]any `json:"params" doc:"passed as $LDFPG_PARAM_<NAME>"`
-	Secrets           []string       `json:"secrets,omitempty" doc:"names of variables with credentials that the command may have"`
+	Secrets           []string       `json:"secrets,omitempty" doc:"names of the credentials to pass to it"`
 	CheckpointSeconds float64        `json:"checkpoint_seconds" above:"0" key:"-" doc:"longest time before a change in $LDFPG_CHECKPOINT is stored"`
 }
 
@@ -134,7 +134,8 @@ func run(ctx context.Context, job *step.Job, p params) error {
 		inherited.explain(job)
 		failure := fmt.Errorf("%s ended with %w%s", p.Command[0], exit, end.lastLine())
 		if name := end.missingFile(dir); name != "" {
-			failure = fmt.Errorf("%w; the command's folder starts empty, so if %s is yours, list it under files", failure, name)
+			const hint = "the command's folder starts empty, so if %s is yours, list it under files"
+			failure = fmt.Errorf("%w; "+hint, failure, name)
 		}
 		return errors.Join(failure, saveErr)
 	}

@@ -39,8 +39,9 @@ type builder struct {
 // It returns all the faults that it finds at once.
 func Build(ctx context.Context, s *spec.Spec, setting Setting) (*Plan, error) {
 	b := &builder{
-		Setting: setting, spec: s, plan: &Plan{Format: Format, Name: s.Name, Swept: len(s.Sweep) > 0}, files: &files{ctx: ctx},
-		defs: map[string]*step.Step{}, pinned: map[string][]*store.Manifest{}, set: map[string][]string{}, last: map[string]spec.Node{},
+		Setting: setting, spec: s, plan: &Plan{Format: Format, Name: s.Name, Swept: len(s.Sweep) > 0},
+		files: &files{ctx: ctx},
+		defs:  map[string]*step.Step{}, pinned: map[string][]*store.Manifest{}, set: map[string][]string{}, last: map[string]spec.Node{},
 	}
 	errs := []error{s.Faults}
 	for _, st := range s.Steps {
@@ -201,7 +202,8 @@ func (b *builder) checkTrials() error {
 	views, faults := map[*Stage]*step.Planned{}, map[string]error{}
 	pinned := b.pinnedViews()
 	for _, stage := range g.Stages {
-		view := &step.Planned{Label: stage.Label, Step: stage.Step, Key: stage.StoreKey, Inputs: map[string]*step.Planned{}}
+		view := &step.Planned{Label: stage.Label, Step: stage.Step, Key: stage.StoreKey}
+		view.Inputs = map[string]*step.Planned{}
 		view.Params = stage.Encode(func(f step.File) any { return f })
 		for name, from := range stage.Inputs {
 			view.Inputs[name] = views[from]
@@ -246,7 +248,8 @@ func (b *builder) pinnedViews() map[string]*step.Planned {
 func pinnedView(label string, lineage []*store.Manifest, keyOf func(*store.Manifest) string) (view *step.Planned) {
 	views := map[string]*step.Planned{}
 	for _, m := range lineage {
-		view = &step.Planned{Label: label, Step: m.Step, Key: keyOf(m), Params: m.Params, Inputs: map[string]*step.Planned{}}
+		view = &step.Planned{Label: label, Step: m.Step, Key: keyOf(m), Params: m.Params}
+		view.Inputs = map[string]*step.Planned{}
 		for name, address := range m.Inputs {
 			if views[address] != nil {
 				view.Inputs[name] = views[address]

@@ -31,7 +31,8 @@ func pathsOf(name spec.Node) ([]string, error) {
 	}
 	for part := range strings.SplitSeq(name.Text(), "/") {
 		if part != "**" && strings.Contains(part, "**") {
-			return nil, name.Errorf("in the pattern %s, ** must stand alone between slashes, as in md/**/*.xtc", name.Text())
+			return nil, name.Errorf("in the pattern %s, ** must stand alone between slashes, as in md/**/*.xtc",
+				name.Text())
 		}
 	}
 	glob := globOneDepth
@@ -44,8 +45,8 @@ func pathsOf(name spec.Node) ([]string, error) {
 			path, pathErr.Path, pathErr.Err)
 	}
 	if err != nil || len(matches) == 0 {
-		return nil, name.Errorf("the pattern %s matches no file; check it, and that it is relative to the right folder%s",
-			path, commaHint(name))
+		return nil, name.Errorf("the pattern %s matches no file; check it, "+
+			"and that it is relative to the right folder%s", path, commaHint(name))
 	}
 	return matches, nil
 }

@@ -105,8 +105,8 @@ func (b *builder) checkSweepSize() error {
 		factors := append(b.plan.factors(r), kept)
 		total += b.plan.roundText(r, factors)
 		if total > MaxSweepText {
-			return written.At.Errorf("written out for each trial and stage, the sweep's long values take %.0f MiB, and the "+
-				"limit is %d MiB; put them in files, or split the sweep", total/(1<<20), MaxSweepText>>20)
+			return written.At.Errorf("written out for each trial and stage, the sweep's long values take %.0f MiB, "+
+				"and the limit is %d MiB; put them in files, or split the sweep", total/(1<<20), MaxSweepText>>20)
 		}
 		kept = combined(min(float64(r.Keep), product(factors)), factors)
 	}

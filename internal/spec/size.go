@@ -24,7 +24,8 @@ func (s *Size) add(n Node, depth int) error {
 	s.text += len(n.yaml.Value)
 	switch {
 	case depth > MaxNesting:
-		return n.Errorf("the values nest deeper than the limit of %d; check for an alias within its own anchor", MaxNesting)
+		return n.Errorf("the values nest deeper than the limit of %d; check for an alias within its own anchor",
+			MaxNesting)
 	case s.values > MaxValues:
 		return n.Errorf("%s %d values; use fewer aliases", tooLarge, MaxValues)
 	case s.text > MaxText:
