@@ -39,7 +39,8 @@ type Host interface {
 	// Device returns "cpu", "cuda" or "xla".
 	Device() string
 	// Share is how much of its length a resumable step is to do: 1, unless a sweep wants an early look.
-	// The step then saves a checkpoint, and writes its result as it stands.
+	// The step then saves a checkpoint, and writes its result as it stands. With init_from, it is a share
+	// of the steps that remain after the inherited ones.
 	Share() float64
 	// LoadCheckpoint returns the highest whole checkpoint that any attempt at this stage saved, or
 	// else the last one of its init_from, or nil.
@@ -48,7 +49,8 @@ type Host interface {
 	SaveCheckpoint(ctx context.Context, step int, data []byte) error
 	// Keep stores data that a later attempt will need, and that is too large to repeat in every checkpoint.
 	Keep(ctx context.Context, number int, data []byte) error
-	// Recall returns what any attempt kept under a number, or nil. It lasts until the stage is finished.
+	// Recall returns what any attempt kept under a number, or nil. It lasts as long as the stage's
+	// checkpoint. What its init_from kept is out of reach.
 	Recall(ctx context.Context, number int) ([]byte, error)
 	// Progress reports how far the job is. It is cheap.
 	Progress(done float64, total int)
@@ -77,6 +79,9 @@ type Artifact struct {
 
 // Path returns the path of one of the artifact's files.
 func (a Artifact) Path(name string) string { return filepath.Join(a.Dir, name) }
+
+// InitFrom returns the address of the training that the stage continues, or "" if it starts from nothing.
+func (j *Job) InitFrom() string { return j.Inputs["init_from"].Address }
 
 // Path returns the path at which to write one of the job's files.
 func (j *Job) Path(name string) string { return filepath.Join(j.Out, name) }

@@ -2,6 +2,7 @@ package train
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -15,14 +16,13 @@ const stateNote = "training"
 // saver decides when to save, by the clock and by what the last save cost.
 type saver struct {
 	*loop
-	saved int // the step of the last checkpoint
-	next  time.Time
+	next time.Time
 }
 
 const soonestCheckpoint = 2 * time.Second
 
 func newSaver(l *loop) *saver {
-	s := &saver{loop: l, saved: l.Step}
+	s := &saver{loop: l}
 	s.wait(0)
 	return s
 }
@@ -35,7 +35,7 @@ func (s *saver) wait(cost time.Duration) {
 func (s *saver) due() bool { return time.Now().After(s.next) }
 
 func (s *saver) save(ctx context.Context) error {
-	if s.saved == s.Step {
+	if !s.unsaved {
 		return nil
 	}
 	start := time.Now()
@@ -54,60 +54,55 @@ func (s *saver) save(ctx context.Context) error {
 	if err := s.host.SaveCheckpoint(context.WithoutCancel(ctx), s.Step, data); err != nil {
 		return fmt.Errorf("saving the checkpoint of step %d: %w", s.Step, err)
 	}
-	s.saved = s.Step
+	s.unsaved = false
 	s.wait(time.Since(start))
 	return nil
 }
 
-func (l *loop) keepSnapshot(ctx context.Context) error {
-	weights, err := l.trained()
-	if err != nil {
-		return err
-	}
-	data, err := weights.Encode()
-	if err != nil {
-		return err
-	}
-	l.Kept = append(l.Kept, l.Step)
-	return l.host.Keep(context.WithoutCancel(ctx), l.Step, data)
-}
-
-func (l *loop) recallSnapshots(ctx context.Context) ([]*Weights, error) {
-	snapshots := make([]*Weights, len(l.Kept))
-	for i, step := range l.Kept {
-		data, err := l.host.Recall(ctx, step)
-		if err == nil {
-			snapshots[i], err = Decode(data)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("the snapshot of step %d is lost (%w); delete the stage's checkpoints to train it anew", step, err)
-		}
-	}
-	return snapshots, nil
-}
-
+// resume takes over the host's checkpoint, if it has one.
 func (l *loop) resume(ctx context.Context) error {
+	parent := parentOf(l.host)
 	data, err := l.host.LoadCheckpoint(ctx)
-	if err != nil || data == nil {
+	if err != nil {
 		return err
 	}
-	saved, err := Decode(data)
-	if err == nil {
-		err = saved.Note(stateNote, &l.state)
+	if data == nil {
+		l.Origin = &origin{InitFrom: parent}
+		return nil
 	}
-	if err == nil && l.Step > l.Steps {
-		err = fmt.Errorf("it is at step %d, past this training's %d; the length counts the steps already taken, so raise it", l.Step, l.Steps)
-	}
-	if err == nil {
-		err = l.restore(saved)
-	}
-	if err != nil {
+	if err := l.load(data); err != nil {
 		return mismatch{fmt.Errorf("the checkpoint cannot be resumed: %w", err)}
 	}
-	if l.Length != l.Steps { // it is a shorter training's, whose snapshots are gone
-		l.Length, l.Kept = l.Steps, nil
+	inherited := l.inheritedBy(parent, l.Steps)
+	switch {
+	case inherited:
+		l.Length = l.Steps
+		l.Origin = &origin{InitFrom: parent, Inherited: l.Step}
+		l.unsaved = true
+	case parent == "" && l.Origin == nil:
+		l.Origin = &origin{}
 	}
-	return nil
+	_, err = l.recallSnapshots(ctx)
+	if inherited && errors.As(err, new(lostCheckpoint)) { // the parent's snapshots stay with the parent
+		l.Kept = nil
+		return nil
+	}
+	return err
+}
+
+func (l *loop) load(checkpoint []byte) error {
+	saved, err := Decode(checkpoint)
+	if err != nil {
+		return err
+	}
+	if err := saved.Note(stateNote, &l.state); err != nil {
+		return err
+	}
+	if l.Step > l.Steps {
+		return fmt.Errorf("it is at step %d, past this training's %d; "+
+			"the length counts the steps already taken, so raise it", l.Step, l.Steps)
+	}
+	return l.restore(saved)
 }
 
 type mismatch struct{ error }

@@ -38,10 +38,11 @@ type Task struct {
 	Given *Weights
 }
 
-// Host is the surroundings of a training. A *step.Job is one.
+// Host is the surroundings of a training. A *step.Job is one. A host that may hand out the checkpoint of
+// another training names that one with a method InitFrom() string.
 type Host interface {
 	Device() string
-	// Share is the part of the training to do now, up to 1.
+	// Share is the part of the training to do now, up to 1. Inherited steps do not count.
 	Share() float64
 	// LoadCheckpoint returns the newest whole checkpoint, or nil if there is none.
 	LoadCheckpoint(ctx context.Context) ([]byte, error)
@@ -90,6 +91,8 @@ type state struct {
 	Kept    []int   `json:"snapshots,omitempty"`
 	LossSum float64 `json:"loss_sum"` // since the curve's last point
 	Curve   []Point `json:"curve"`
+	// Origin is nil if the training went on from a checkpoint that does not have it.
+	Origin *origin `json:"origin,omitempty"`
 }
 
 type loop struct {
@@ -101,11 +104,13 @@ type loop struct {
 	optimiser       adam
 	learn, evaluate *Program
 	snapshots       []int
-	stop            int // the last step to take now
+	stop            int  // the last step to take now
+	unsaved         bool // the training has no checkpoint of its own at this step
 }
 
 // Run trains to the end, from the host's last checkpoint if there is one. When ctx ends it saves a
-// checkpoint and returns the context's error.
+// checkpoint and returns the context's error. If the checkpoint's snapshots are lost, it returns an
+// error for which step.IsLostCheckpoint holds, before it trains.
 func Run(ctx context.Context, host Host, options Options, task Task) (*Result, error) {
 	l, err := newLoop(host, options, task)
 	if err != nil {
@@ -113,6 +118,9 @@ func Run(ctx context.Context, host Host, options Options, task Task) (*Result, e
 	}
 	defer l.model.Close()
 	if err := l.resume(ctx); err != nil {
+		return nil, err
+	}
+	if err := l.setStop(); err != nil {
 		return nil, err
 	}
 	if err := l.run(ctx); err != nil {
@@ -163,7 +171,6 @@ func newLoop(host Host, options Options, task Task) (*loop, error) {
 		optimiser: adam{options.Beta2, options.WeightDecay},
 	}
 	l.Length = l.Steps
-	l.stop = min(l.Steps, int(max(1, math.Ceil(host.Share()*float64(l.Steps)-1e-6))))
 	if task.Snapshots != nil {
 		l.snapshots = task.Snapshots(l.Steps, l.perEpoch)
 	}
@@ -174,6 +181,24 @@ func newLoop(host Host, options Options, task Task) (*loop, error) {
 	})
 	l.evaluate = m.Compile(func(n Net, inputs []*graph.Node) []*graph.Node { return []*graph.Node{task.Loss(n, inputs)} })
 	return l, nil
+}
+
+// setStop turns the host's share into the last step to take now.
+func (l *loop) setStop() error {
+	share := l.host.Share()
+	if share >= 1 {
+		l.stop = l.Steps
+		return nil
+	}
+	if l.Origin == nil {
+		return lostCheckpoint{errors.New("the checkpoint does not say how many of its steps came from init_from")}
+	}
+	l.stop = lastStep(share, l.Origin.Inherited, l.Steps)
+	if l.Step > l.stop {
+		return mismatch{fmt.Errorf("the checkpoint is at step %d, and this early look ends at step %d; "+
+			"it needs an earlier checkpoint, or none", l.Step, l.stop)}
+	}
+	return nil
 }
 
 // inputs returns what the learning program takes at a step counted from 0.
@@ -239,6 +264,7 @@ func (l *loop) run(ctx context.Context) error {
 
 func (l *loop) step(inputs []*tensors.Tensor) error {
 	l.Step++
+	l.unsaved = true
 	loss, err := l.loss(l.learn, inputs)
 	if err != nil {
 		return err

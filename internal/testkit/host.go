@@ -8,6 +8,8 @@ type MemoryHost struct {
 	Saved      []int // the step of each checkpoint
 	Kept       map[int][]byte
 	Undone     float64 // the share of the training to leave
+	Parent     string  // names the training that this one continues
+	Total      int     // the last step, as the training reports it
 	OnStep     func(step int)
 }
 
@@ -16,6 +18,9 @@ func (*MemoryHost) Device() string { return Device() }
 
 // Share implements train.Host.
 func (h *MemoryHost) Share() float64 { return 1 - h.Undone }
+
+// InitFrom is that of a step.Job.
+func (h *MemoryHost) InitFrom() string { return h.Parent }
 
 // LoadCheckpoint implements train.Host.
 func (h *MemoryHost) LoadCheckpoint(context.Context) ([]byte, error) { return h.Checkpoint, nil }
@@ -41,7 +46,8 @@ func (h *MemoryHost) Recall(_ context.Context, number int) ([]byte, error) {
 }
 
 // Training implements train.Host.
-func (h *MemoryHost) Training(step, _ int, _ float64) {
+func (h *MemoryHost) Training(step, total int, _ float64) {
+	h.Total = total
 	if h.OnStep != nil {
 		h.OnStep(step)
 	}
