@@ -17,6 +17,7 @@ import (
 
 	"github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/core/tensors"
+	"github.com/sourcegraph/conc/panics"
 )
 
 // Task is what to train.
@@ -211,6 +212,7 @@ func (l *loop) inputs(step int) ([]*tensors.Tensor, error) {
 type prepared struct {
 	inputs []*tensors.Tensor
 	err    error
+	thrown *panics.Recovered // for the training's goroutine to throw again, where its caller can recover
 }
 
 // prefetch makes batches while the device works. Call stop when done with them.
@@ -219,9 +221,10 @@ func (l *loop) prefetch() (batches <-chan prepared, stop func()) {
 	go func() {
 		defer close(out)
 		for step := first; step < l.stop; step++ {
-			inputs, err := l.inputs(step)
+			var next prepared
+			next.thrown = panics.Try(func() { next.inputs, next.err = l.inputs(step) })
 			select {
-			case out <- prepared{inputs, err}:
+			case out <- next:
 			case <-done:
 				return
 			}
@@ -241,6 +244,9 @@ func (l *loop) run(ctx context.Context) error {
 	for next := range batches {
 		if ctx.Err() != nil {
 			return errors.Join(context.Cause(ctx), saver.save(ctx))
+		}
+		if next.thrown != nil {
+			panic(next.thrown)
 		}
 		if next.err != nil {
 			return next.err

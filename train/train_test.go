@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -120,6 +121,15 @@ func TestDivergenceFailsClearlyAndIsNotSaved(t *testing.T) {
 	_, err := Run(t.Context(), host, Defaults(50, 4, 1e30), line("offset"))
 	Refused(t, err, "diverged", "at step", "learning_rate")
 	Equal(t, "checkpoints", len(host.Saved), 0)
+}
+
+func faultyBatch([]int, *rand.Rand) ([]*tensors.Tensor, error) { panic("a fault in the batch") }
+
+func TestAPanicInABatchReachesTheCallerWithItsStack(t *testing.T) {
+	task := line("offset")
+	task.Batch = faultyBatch
+	defer func() { Mentions(t, fmt.Sprint(recover()), "a fault in the batch", "train.faultyBatch") }()
+	_, _ = Run(t.Context(), &MemoryHost{}, Defaults(10, 4, 0.1), task)
 }
 
 func TestAnEpochVisitsEachRowOnce(t *testing.T) {

@@ -1,11 +1,16 @@
 // Package parallel spreads a loop over the processor's cores.
+//
+// A panic in a loop's body is thrown again on the caller's goroutine, as a *panics.Recovered with the first stack.
 package parallel
 
 import (
 	"context"
+	"errors"
 	"runtime"
+	"slices"
 	"sync/atomic"
 
+	"github.com/sourcegraph/conc/panics"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -20,22 +25,40 @@ func Waiting(ctx context.Context, n int, body func(i int) error) error {
 }
 
 func spread(ctx context.Context, workers, n int, body func(i int) error) error {
-	group, ctx := errgroup.WithContext(ctx)
 	var next atomic.Int64
-	for range min(n, workers) {
-		group.Go(func() error {
-			for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
-				if err := ctx.Err(); err != nil {
-					return err
-				}
-				if err := body(i); err != nil {
-					return err
-				}
+	worker := func(ctx context.Context) error {
+		for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
+			if err := ctx.Err(); err != nil {
+				return err
 			}
-			return nil
+			if err := body(i); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return Together(ctx, slices.Repeat([]Task{worker}, max(0, min(n, workers)))...)
+}
+
+// Task is work that returns soon after its context ends.
+type Task = func(ctx context.Context) error
+
+var errPanicked = errors.New("another task panicked")
+
+// Together runs all tasks at once, and waits for them. The first error or panic ends the context of the others.
+func Together(ctx context.Context, tasks ...Task) error {
+	group, ctx := errgroup.WithContext(ctx)
+	var catcher panics.Catcher
+	for _, task := range tasks {
+		group.Go(func() error {
+			err := errPanicked // unless the task returns
+			catcher.Try(func() { err = task(ctx) })
+			return err
 		})
 	}
-	return group.Wait()
+	err := group.Wait()
+	catcher.Repanic()
+	return err
 }
 
 // Each is For with a body that cannot fail.
