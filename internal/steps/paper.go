@@ -87,31 +87,47 @@ func init() {
 	deep, conditioned := model.MLP{Layers: 12, Width: 128}, model.Conditioned{Conditioner: "z_ref", Output: "absolute"}
 	network, training := model.AtomNetwork{MLP: deep, Conditioned: conditioned, Attention: "none"}, paperTraining(5000, 16, 3e-4)
 
-	registerTraining("blind-decoder", "Trains one MLP that places each atom from its conditioner and the whole latent.",
-		blindParams{BlindDecoder: model.BlindDecoder{AtomNetwork: network}, Options: training},
-		decoderKinds, framesInput, latentsInput(kindShared))
+	registerTraining(step.Info{
+		Name: "blind-decoder", Version: 2, Makes: decoderKinds,
+		Inputs: []step.Input{framesInput, latentsInput(kindShared)},
+		Doc:    "Trains one MLP that places each atom from its conditioner and the whole latent.",
+	}, blindParams{BlindDecoder: model.BlindDecoder{AtomNetwork: network}, Options: training})
 
-	registerTraining("residue-decoder", "Trains one MLP that places each atom from its conditioner and its residue's latent.",
-		residueParams{ResidueDecoder: model.ResidueDecoder{AtomNetwork: network}, Options: training},
-		decoderKinds, framesInput, latentsInput(kindResidue))
+	registerTraining(step.Info{
+		Name: "residue-decoder", Version: 2, Makes: decoderKinds,
+		Inputs: []step.Input{framesInput, latentsInput(kindResidue)},
+		Doc:    "Trains one MLP that places each atom from its conditioner and its residue's latent.",
+	}, residueParams{ResidueDecoder: model.ResidueDecoder{AtomNetwork: network}, Options: training})
 
-	registerTraining(backboneStep, "Trains the first stage of the sequential decoder, which places the backbone.",
-		backboneParams{model.BackboneDecoder{MLP: model.MLP{Layers: 3, Width: 128}, Conditioned: conditioned, Form: "flat"}, training},
-		[]string{kindBackbone, kindTunable}, framesInput, latentsInput(kindSequential))
+	registerTraining(step.Info{
+		Name: backboneStep, Version: 2, Makes: []string{kindBackbone, kindTunable},
+		Inputs: []step.Input{framesInput, latentsInput(kindSequential)},
+		Doc:    "Trains the first stage of the sequential decoder, which places the backbone.",
+	}, backboneParams{
+		model.BackboneDecoder{MLP: model.MLP{Layers: 3, Width: 128}, Conditioned: conditioned, Form: "flat"}, training,
+	})
 
-	registerTraining("side-chain-decoder", "Trains the second stage of the sequential decoder, on the frozen first stage's backbone.",
-		sideChainParams{model.SideChainDecoder{MLP: deep, Conditioned: conditioned, Arch: 1}, training},
-		decoderKinds, framesInput, latentsInput(kindSequential), step.Input{Name: "backbone", Kind: kindBackbone})
+	registerTraining(step.Info{
+		Name: "side-chain-decoder", Version: 2, Makes: decoderKinds,
+		Inputs: []step.Input{framesInput, latentsInput(kindSequential), {Name: "backbone", Kind: kindBackbone}},
+		Doc:    "Trains the second stage of the sequential decoder, on the frozen first stage's backbone.",
+	}, sideChainParams{model.SideChainDecoder{MLP: deep, Conditioned: conditioned, Arch: 1}, training})
 
-	registerTraining(tuningStep, "Trains a decoder further, with losses on its torsion angles.",
-		tuningParams{
-			DihedralTuning: model.DihedralTuning{BaseWeight: 1, DivergenceWeight: 2, Divergence: "kl", Fraction: 0.1},
-			Options:        paperTraining(2000, 16, 3e-4),
-		}, []string{kindDecoder, kindBackbone, kindTunable}, framesInput, latentsInput(kindLatents), step.Input{Name: "decoder", Kind: kindTunable})
+	registerTraining(step.Info{
+		Name: tuningStep, Version: 3, Makes: []string{kindDecoder, kindBackbone, kindTunable},
+		Inputs: []step.Input{framesInput, latentsInput(kindLatents), {Name: "decoder", Kind: kindTunable}},
+		Doc:    "Trains a decoder further, with losses on its torsion angles.",
+	}, tuningParams{
+		DihedralTuning: model.DihedralTuning{BaseWeight: 1, DivergenceWeight: 2, Divergence: "kl", Fraction: 0.1},
+		Options:        paperTraining(2000, 16, 3e-4),
+	})
 
-	registerTraining("ddpm", "Trains the paper's diffusion model on any latents.",
-		ddpmParams{model.DDPM{
-			Network: "mlp_v2", Normalise: "dimension", Part: model.WholeLatent, Snapshots: 1,
-			NoiseSchedule: model.NoiseSchedule{Schedule: "linear", Timesteps: 1400, BetaStart: 5e-6, BetaEnd: 0.02},
-		}, paperTraining(10_000, 64, 1e-5)}, []string{kindDenoiser}, latentsInput(kindLatents))
+	registerTraining(step.Info{
+		Name: "ddpm", Version: 2, Makes: []string{kindDenoiser},
+		Inputs: []step.Input{latentsInput(kindLatents)},
+		Doc:    "Trains the paper's diffusion model on any latents.",
+	}, ddpmParams{model.DDPM{
+		Network: "mlp_v2", Normalise: "dimension", Part: model.WholeLatent, Snapshots: 1,
+		NoiseSchedule: model.NoiseSchedule{Schedule: "linear", Timesteps: 1400, BetaStart: 5e-6, BetaEnd: 0.02},
+	}, paperTraining(10_000, 64, 1e-5)})
 }

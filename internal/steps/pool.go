@@ -10,25 +10,37 @@ import (
 )
 
 func init() {
-	registerPool("Pools each residue's embeddings to a pose and its torsions, by regression.",
-		model.RegressionPool{Size: 12, Frames: 2000}, kindRegression)
-	registerPool("Averages all atoms' embeddings down to one small matrix.",
-		model.BlindPool{Block: model.Block{Height: 50, Width: 2}}, kindShared)
-	registerPool("Averages the backbone's embeddings and the side chains' apart.",
-		model.SequentialPool{Backbone: model.Block{Height: 45, Width: 3}, SideChain: model.Block{Height: 54, Width: 2}}, kindSequential)
-	registerPool("Averages each residue's embeddings and, with a second level, the result once more.",
-		model.ResiduePool{Block: model.Block{Height: 1, Width: 4}}, kindResidue)
+	registerPool(step.Info{
+		Name: "regression-pool", Version: 2, Makes: []string{kindRegression, kindLatents},
+		Doc: "Pools each residue's embeddings to a pose and its torsions, by regression.",
+	}, model.RegressionPool{Size: 12, Frames: 2000})
+
+	registerPool(step.Info{
+		Name: "blind-pool", Version: 2, Makes: []string{kindShared, kindLatents},
+		Doc: "Averages all atoms' embeddings down to one small matrix.",
+	}, model.BlindPool{Block: model.Block{Height: 50, Width: 2}})
+
+	registerPool(step.Info{
+		Name: "sequential-pool", Version: 2, Makes: []string{kindSequential, kindLatents},
+		Doc: "Averages the backbone's embeddings and the side chains' apart.",
+	}, model.SequentialPool{Backbone: model.Block{Height: 45, Width: 3}, SideChain: model.Block{Height: 54, Width: 2}})
+
+	registerPool(step.Info{
+		Name: "residue-pool", Version: 2, Makes: []string{kindResidue, kindLatents},
+		Doc: "Averages each residue's embeddings and, with a second level, the result once more.",
+	}, model.ResiduePool{Block: model.Block{Height: 1, Width: 4}})
 }
 
 // registerPool makes a step of a pooling. It stores the latent of every frame.
 func registerPool[T any, P interface {
 	*T
 	model.Pool
-}](doc string, defaults T, makes ...string) {
-	register(step.Define(step.Info{
-		Name: P(&defaults).Kind(), Doc: doc, Version: 2, Makes: append(makes, kindLatents), Accelerated: true,
-		Inputs: []step.Input{framesInput, {Name: "encoder", Kind: kindEncoder}},
-	}, defaults, func(ctx context.Context, job *step.Job, p T) error { return runPool(ctx, job, P(&p)) }))
+}](info step.Info, defaults T) {
+	info.Accelerated = true
+	info.Inputs = []step.Input{framesInput, {Name: "encoder", Kind: kindEncoder}}
+	register(step.Define(info, defaults, func(ctx context.Context, job *step.Job, p T) error {
+		return runPool(ctx, job, P(&p))
+	}))
 }
 
 func runPool(ctx context.Context, job *step.Job, p model.Pool) error {

@@ -42,7 +42,7 @@ func init() {
 	}, model.Relax{Rounds: 2, Sweeps: 10, Torsions: 0.3, Vibration: 0.03}, runRelax))
 
 	register(step.Define(step.Info{
-		Name: "sample", Version: 2, Makes: []string{kindEnsemble}, Accelerated: true,
+		Name: "sample", Version: 3, Makes: []string{kindEnsemble}, Accelerated: true,
 		Inputs: []step.Input{
 			framesInput, {Name: "decoder", Kind: kindDecoder}, {Name: "diffusion", Kind: kindDenoiser},
 			{Name: "side_diffusion", Kind: kindDenoiser, Optional: true}, {Name: "relax", Kind: kindLimits, Optional: true},

@@ -42,7 +42,7 @@ func (p scoreParams) CheckInputs(inputs map[string]*step.Planned) error {
 
 func init() {
 	register(step.Define(step.Info{
-		Name: "score", Version: 2, Makes: []string{kindScores}, Accelerated: true,
+		Name: "score", Version: 3, Makes: []string{kindScores}, Accelerated: true,
 		Inputs: []step.Input{
 			framesInput, ensembleInput, {Name: "encoder", Kind: kindEncoder, Optional: true},
 			{Name: "latents", Kind: kindLatents, Optional: true}, {Name: "decoder", Kind: kindDecoder, Optional: true},

@@ -25,9 +25,12 @@ type calibrator interface {
 func registerTraining[T any, P interface {
 	*T
 	trainer
-}](name, doc string, defaults T, makes []string, needs ...step.Input) {
-	info := step.Info{Name: name, Doc: doc, Version: 2, Inputs: needs, Makes: makes, Accelerated: true, Resumable: true}
-	register(step.Define(info, defaults, func(ctx context.Context, job *step.Job, p T) error { return runTraining(ctx, job, info, P(&p)) }))
+}](info step.Info, defaults T) {
+	info.Accelerated = true
+	info.Resumable = true
+	register(step.Define(info, defaults, func(ctx context.Context, job *step.Job, p T) error {
+		return runTraining(ctx, job, info, P(&p))
+	}))
 }
 
 // runTraining leaves the weights, the loss curve and the held-out errors in the job's folder.

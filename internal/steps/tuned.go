@@ -42,26 +42,33 @@ type stateDenoiserParams struct {
 func (stateDenoiserParams) Check() error { return nil }
 
 func init() {
-	registerTraining("chebnet", "Trains the Chebyshev graph encoder on each frame's nearest-neighbour graph.",
-		encoderParams{model.Encoder{Form: "tuned", Latent: 8, Terms: 4, Neighbours: 4}, train.Defaults(1500, 0, 1e-2)},
-		[]string{kindEncoder}, framesInput)
+	registerTraining(step.Info{
+		Name: "chebnet", Version: 2, Inputs: []step.Input{framesInput}, Makes: []string{kindEncoder},
+		Doc: "Trains the Chebyshev graph encoder on each frame's nearest-neighbour graph.",
+	}, encoderParams{model.Encoder{Form: "tuned", Latent: 8, Terms: 4, Neighbours: 4}, train.Defaults(1500, 0, 1e-2)})
 
-	registerTraining("local-decoder", "Trains a decoder that builds a structure from the latents' torsions, along a learned guide.",
-		localDecoderParams{
-			LocalDecoder: model.LocalDecoder{Width: 32, SpreadWeight: 5, Window: 1.2},
-			Options:      train.Defaults(600, 32, 3e-3),
-		}, []string{kindDecoder}, framesInput, latentsInput(kindRegression))
+	registerTraining(step.Info{
+		Name: "local-decoder", Version: 2, Makes: []string{kindDecoder},
+		Inputs: []step.Input{framesInput, latentsInput(kindRegression)},
+		Doc:    "Trains a decoder that builds a structure from the latents' torsions, along a learned guide.",
+	}, localDecoderParams{
+		LocalDecoder: model.LocalDecoder{Width: 32, SpreadWeight: 5, Window: 1.2},
+		Options:      train.Defaults(600, 32, 3e-3),
+	})
 
 	register(step.Define(step.Info{
 		Name: "states", Version: 2, Inputs: []step.Input{latentsInput(kindRegression)}, Makes: []string{kindStates},
 		Doc: "Clusters the latents into states, and fits a Gaussian to their poses and mixtures to their torsions.",
 	}, statesParams{model.States{FramesPerState: 16, MaxStates: 512, Rank: 256, Components: 6}, 1}, runStates))
 
-	registerTraining("state-denoiser", "Trains a diffusion model of the latents within their states.",
-		stateDenoiserParams{
-			StateDenoiser: model.StateDenoiser{NoiseMean: -0.55, NoiseSpread: 1, SamplerSteps: 20},
-			Options:       train.Defaults(0, 0, 1.5e-2),
-		}, []string{kindDenoiser}, latentsInput(kindRegression), step.Input{Name: "states", Kind: kindStates})
+	registerTraining(step.Info{
+		Name: "state-denoiser", Version: 2, Makes: []string{kindDenoiser},
+		Inputs: []step.Input{latentsInput(kindRegression), {Name: "states", Kind: kindStates}},
+		Doc:    "Trains a diffusion model of the latents within their states.",
+	}, stateDenoiserParams{
+		StateDenoiser: model.StateDenoiser{NoiseMean: -0.55, NoiseSpread: 1, SamplerSteps: 20},
+		Options:       train.Defaults(0, 0, 1.5e-2),
+	})
 }
 
 func runStates(ctx context.Context, job *step.Job, p statesParams) error {
