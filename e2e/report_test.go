@@ -27,8 +27,8 @@ func TestInteropTheReportOfAFit(t *testing.T) {
 
 	digest, _, err := store.DigestFile(odd)
 	OK(t, err)
-	Mentions(t, p.Text("#inputs"), "<b id=intruder>.xtc", digest, "train_steps: 60")
-	Equal(t, "elements made of a path", p.Count("#intruder"), 0)
+	Mentions(t, p.Text("#inputs"), "trajectory 1", digest, "train_steps: 60")
+	Equal(t, "the page names a file", strings.Contains(string(Read(t, d.path("out/report.html"))), "intruder"), false)
 	Mentions(t, p.Text("#verdict"), "The MD itself", "Its two halves", "equally likely")
 	Mentions(t, p.Text("#topics"), strconv.FormatFloat(d.figures("out")["jsd_sc_each"], 'f', 3, 64))
 	Mentions(t, p.Text("main"), "Ramachandran, decoder", "Potential of mean force along ends", "Latents", "Loss of diffusion", "CO₂e")

@@ -69,9 +69,18 @@ func TestAReelKeepsItsStructures(t *testing.T) {
 	Tolerance{Abs: 1e-3}.Check(t, "the last structure", last, want)
 }
 
-func TestSettingsShowValuesAndFilesAndLeaveOutTheUnset(t *testing.T) {
-	s := Stage{Params: []byte(`{"seed": 12345678901234567, "none": null, "empty": [], "runs": [{"name": "a.xtc", "sha256": "00"}], "v": {"x": {"d": [1, 2]}}}`)}
-	Equal(t, "settings", Must(s.Settings())(t), map[string]string{"seed": "12345678901234567", "runs": "[a.xtc]", "v": "{x: {d: [1, 2]}}"})
+func TestSettingsShowValuesAndDigestsAndLeaveOutNamesAndTheUnset(t *testing.T) {
+	s := Stage{Unkeyed: []string{"every"}, Params: []byte(`{
+		"seed": 12345678901234567, "none": null, "empty": [], "every": 60, "v": {"x": {"d": [1, 2]}},
+		"topology": {"name": "a.pdb", "sha256": "0123456789abcdef"},
+		"trajectories": [{"name": "a.xtc", "sha256": "aa"}, {"name": "b.xtc", "sha256": "bb"}]}`)}
+	Equal(t, "settings", Must(s.Settings())(t), map[string]string{
+		"seed": "12345678901234567", "v": "{x: {d: [1, 2]}}", "topology": "0123456789ab", "trajectories": "[aa, bb]",
+	})
+	fit := Fit{Stages: []Stage{s}}
+	Equal(t, "sources", Must(fit.Sources())(t), []Source{
+		{1, "topology", "0123456789abcdef"}, {1, "trajectory 1", "aa"}, {1, "trajectory 2", "bb"},
+	})
 }
 
 func TestInteropNamesInAFitStayText(t *testing.T) {
@@ -86,7 +95,7 @@ func TestInteropNamesInAFitStayText(t *testing.T) {
 	f.Trainings = []Training{{Name: markup, Step: markup, Curve: []train.Point{{Step: 1}}}}
 	f.Stages = []Stage{{
 		Step: markup, Device: "xla", Program: markup, Needs: map[string]string{markup: "gone"},
-		Params: Must(json.Marshal(map[string]string{markup: markup}))(t), Sources: []Source{{markup, "00"}},
+		Params: Must(json.Marshal(map[string]any{"text": markup, markup: map[string]string{"sha256": "00"}}))(t),
 	}}
 
 	p := browser.Open(t, saved(t, f))

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 
 	"github.com/ldfpg/ldfpg/internal/metrics"
@@ -56,15 +57,29 @@ func runReport(ctx context.Context, job *step.Job, _ struct{}) (err error) {
 
 func stagesOf(lineage []step.Artifact) (stages []report.Stage) {
 	for _, a := range lineage {
-		stage := report.Stage{
-			Step: a.Step, Device: a.Device, Seconds: a.Seconds, Version: a.Version, Program: a.Program, Address: a.Address, Needs: a.Needs, Params: a.Params,
-		}
-		for _, file := range a.Sources {
-			stage.Sources = append(stage.Sources, report.Source{Name: file.Name, SHA256: file.SHA256})
-		}
-		stages = append(stages, stage)
+		stages = append(stages, report.Stage{
+			Step: a.Step, Device: a.Device, Seconds: a.Seconds, Version: a.Version, Program: a.Program,
+			Address: a.Address, Needs: a.Needs, Params: a.Params, Unkeyed: unkeyed(a.Step),
+		})
 	}
 	return stages
+}
+
+// unkeyed returns the parameters of a step that stay out of its key. Of a step that is not built in, it
+// knows those that every training has.
+func unkeyed(name string) (names []string) {
+	params := step.ParamsOf(reflect.TypeFor[train.Options]())
+	for _, builtIn := range all {
+		if builtIn.Name == name {
+			params = builtIn.Params
+		}
+	}
+	for _, p := range params {
+		if !p.Keyed() {
+			names = append(names, p.Name)
+		}
+	}
+	return names
 }
 
 // trainingsOf returns the inputs that trained, each after those that it came from.

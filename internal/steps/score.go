@@ -81,11 +81,7 @@ func runScore(ctx context.Context, job *step.Job, p scoreParams) error {
 		}
 		job.Progress(float64(i+1), len(parts))
 	}
-	onGPU := map[bool]float64{}
-	for _, stage := range job.Lineage {
-		onGPU[device.Accelerated(stage.Device)] += stage.Seconds
-	}
-	s.figures.Add("energy.", p.Energy(onGPU[false], onGPU[true]))
+	job.Measurements = energyOf(job.Lineage, p.Power)
 	if s.figures["bond_rms"] > 0.5 {
 		job.Log.Warn(fmt.Sprintf("bonds are off by %.3g Å, so these structures are not physical; train for longer", s.figures["bond_rms"]))
 	}
@@ -94,6 +90,21 @@ func runScore(ctx context.Context, job *step.Job, p scoreParams) error {
 		return step.Permanent(err)
 	}
 	return errors.Join(os.WriteFile(job.Path(analysisFile), analysis, 0o666), job.SetMetrics(s.figures))
+}
+
+// energyOf estimates what some stages took. It follows the clock, and so must stay out of the files.
+func energyOf(stages []step.Artifact, power metrics.Power) metrics.Figures {
+	var cpuSeconds, gpuSeconds float64
+	for _, stage := range stages {
+		if device.Accelerated(stage.Device) {
+			gpuSeconds += stage.Seconds
+		} else {
+			cpuSeconds += stage.Seconds
+		}
+	}
+	figures := metrics.Figures{}
+	figures.Add("energy.", power.Energy(cpuSeconds, gpuSeconds))
+	return figures
 }
 
 // readEnsemble reads the file, not the numbers behind it, since the file is what the user gets.
@@ -124,12 +135,13 @@ func (s *scoring) scoreEnsemble(ctx context.Context) error {
 // scoreParts scores what the encoder's head and the decoder make of held-out frames.
 func (s *scoring) scoreParts(ctx context.Context) error {
 	in := inputs{job: s.job}
-	for name, latents := range map[string]*md.Series{"encoder": nil, "decoder": in.latents()} {
+	latents := map[string]*md.Series{"decoder": in.latents()} // the encoder's head needs none
+	for _, name := range []string{"encoder", "decoder"} {
 		weights := in.weights(name)
 		if weights == nil {
 			continue
 		}
-		r, err := reconstruct(ctx, s.job, weights, model.Inputs{Frames: s.data, Latents: latents})
+		r, err := reconstruct(ctx, s.job, weights, model.Inputs{Frames: s.data, Latents: latents[name]})
 		if err == nil {
 			err = s.add(name + ".")(s.paper.Reconstruction(ctx, r))
 		}

@@ -1,0 +1,55 @@
+package steps
+
+import (
+	"bytes"
+	"runtime"
+	"testing"
+
+	"github.com/ldfpg/ldfpg/internal/store"
+	. "github.com/ldfpg/ldfpg/internal/testkit"
+)
+
+// shortFit plans the default recipe on a copy of the example that has a user's own names.
+func shortFit(t *testing.T, name string, settings ...string) *worker {
+	topology, trajectory := Example(t)
+	dir := t.TempDir()
+	return newWorker(t, Write(t, dir, "spec.yaml", "extends: tuned"), append(settings,
+		"frames.topology="+Write(t, dir, name+"/"+name+".pdb", Read(t, topology)),
+		"frames.trajectories="+Write(t, dir, name+"/"+name+".xtc", Read(t, trajectory)),
+		"frames.stride=20", "*.train_steps=2", "diffusion.width=16", "diffusion.sampler_steps=2", "sample.samples=16")...)
+}
+
+func TestFilesFollowFromTheKeyAlone(t *testing.T) {
+	first := shortFit(t, "unpublished-mutant")
+	page := files(t, first.artifact("report"))[reportFile]
+	_, trajectory := Example(t)
+	Mentions(t, string(page), "trajectory 1", store.Digest(Read(t, trajectory)), "took 8 s on the CPU")
+
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 3))
+	second := shortFit(t, "another", "*.checkpoint_seconds=7")
+	for _, label := range first.graph.Labels() {
+		Equal(t, "the key of "+label, second.stage(label).Key, first.stage(label).Key)
+		got, want := files(t, second.artifact(label)), files(t, first.artifact(label))
+		Equal(t, "the files of "+label, len(got), len(want))
+		for name, content := range want {
+			Equal(t, label+"/"+name+" repeats", bytes.Equal(got[name], content), true)
+			Equal(t, label+"/"+name+" names the user's file", bytes.Contains(content, []byte("unpublished-mutant")), false)
+		}
+	}
+}
+
+func TestTimeAndEnergyAreInAScoresMetricsAndNotInItsFiles(t *testing.T) {
+	w := shortFit(t, "protein")
+	quick := w.artifact("score")
+	delete(w.made, quick.Address)
+	for key, made := range w.made {
+		made.Seconds *= 100
+		w.made[key] = made
+	}
+	slow := w.artifact("score")
+	Equal(t, "seconds", []float64{quick.Metrics["energy.cpu_seconds"], slow.Metrics["energy.cpu_seconds"]}, []float64{8, 800})
+	Tolerance{Rel: 1e-12}.Check(t, "energy", slow.Metrics["energy.kwh"], 800*65*0.8*1.3/3.6e6)
+	for name, content := range files(t, quick) {
+		Equal(t, name+" repeats", bytes.Equal(files(t, slow)[name], content), true)
+	}
+}

@@ -1,0 +1,107 @@
+package steps
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/ldfpg/ldfpg/internal/execstep"
+	"github.com/ldfpg/ldfpg/internal/plan"
+	"github.com/ldfpg/ldfpg/internal/spec"
+	. "github.com/ldfpg/ldfpg/internal/testkit"
+	"github.com/ldfpg/ldfpg/pipelines"
+	"github.com/ldfpg/ldfpg/step"
+)
+
+// worker runs the stages of a real plan one after another, with no Temporal and no store.
+type worker struct {
+	t       *testing.T
+	steps   step.Registry
+	graph   *plan.Graph
+	seconds float64 // that each stage is said to have taken
+	made    map[string]step.Artifact
+}
+
+// host keeps checkpoints in memory. It is always the CPU, as only that repeats itself.
+type host struct{ *MemoryHost }
+
+func (host) Device() string        { return "cpu" }
+func (host) Progress(float64, int) {}
+
+// newWorker plans a spec, with settings as --set takes them.
+func newWorker(t *testing.T, path string, settings ...string) *worker {
+	steps := Must(step.NewRegistry(append(All(), execstep.Step)...))(t)
+	s := Must(spec.Load(path, pipelines.Recipes))(t)
+	for _, setting := range settings {
+		OK(t, s.Set(setting))
+	}
+	p := Must(plan.Build(context.Background(), s, plan.Setting{Steps: steps}))(t)
+	return &worker{t: t, steps: steps, graph: p.Graph(), seconds: 1, made: map[string]step.Artifact{}}
+}
+
+func (w *worker) stage(label string) *plan.Stage { return w.graph.Stage(plan.Ticket{Label: label}) }
+
+// artifact computes a stage and its inputs, each once. Its key serves as its address.
+func (w *worker) artifact(label string) step.Artifact {
+	t, stage := w.t, w.stage(label)
+	if made, ok := w.made[stage.Key]; ok {
+		return made
+	}
+	job := &step.Job{
+		Host: host{&MemoryHost{}}, Inputs: map[string]step.Artifact{}, Out: t.TempDir(), Work: t.TempDir(),
+		Log: slog.New(slog.DiscardHandler), Output: io.Discard, Cores: 1,
+	}
+	made := step.Artifact{
+		Dir: job.Out, Step: stage.Step, Version: stage.Version, Address: stage.Key, Needs: map[string]string{},
+		Device: "cpu", Seconds: w.seconds, Program: "test", Metrics: map[string]float64{},
+	}
+	for _, name := range slices.Sorted(maps.Keys(stage.Needs)) {
+		job.Inputs[name] = w.artifact(stage.Needs[name])
+		made.Needs[name] = job.Inputs[name].Address
+	}
+	job.Lineage = w.lineage(nil, made.Needs)
+	params := stage.Encode(func(f step.File) any { return f })
+	if err := w.steps[stage.Step].Run(t.Context(), job, params); err != nil {
+		t.Fatalf("%s: %v", label, err)
+	}
+	made.Params = stage.Encode(func(f step.File) any {
+		f.Path = ""
+		made.Sources = append(made.Sources, f)
+		return f
+	})
+	if _, err := os.Stat(made.Path(step.MetricsFile)); err == nil {
+		OK(t, readJSON(made.Path(step.MetricsFile), &made.Metrics))
+	}
+	maps.Copy(made.Metrics, job.Measurements)
+	w.made[stage.Key] = made
+	return made
+}
+
+// lineage adds to a list the artifacts behind some inputs, each after its own.
+func (w *worker) lineage(list []step.Artifact, needs map[string]string) []step.Artifact {
+	for _, name := range slices.Sorted(maps.Keys(needs)) {
+		input := w.made[needs[name]]
+		if !slices.ContainsFunc(list, func(a step.Artifact) bool { return a.Address == input.Address }) {
+			input.Dir = ""
+			list = append(w.lineage(list, input.Needs), input)
+		}
+	}
+	return list
+}
+
+// files returns the content of an artifact's files, by name.
+func files(t *testing.T, a step.Artifact) map[string][]byte {
+	all := map[string][]byte{}
+	OK(t, filepath.WalkDir(a.Dir, func(path string, entry os.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			all[Must(filepath.Rel(a.Dir, path))(t)] = Read(t, path)
+		}
+		return err
+	}))
+	return all
+}
