@@ -67,6 +67,7 @@ func New(ctx context.Context, c Config) http.Handler {
 	private.Handle("GET /artifacts", d.page("artifacts", d.artifacts))
 	private.Handle("GET /artifacts/{artifact}", d.page("artifact", d.artifact))
 	private.Handle("GET /artifacts/{artifact}/{file...}", d.handle(d.file))
+	private.HandleFunc("GET "+signInPath, func(http.ResponseWriter, *http.Request) {}) // the guard does all
 	private.Handle("GET /static/", http.FileServerFS(static))
 	private.Handle("GET /web/", http.StripPrefix("/web", http.FileServerFS(web.Files)))
 	if c.Temporal != nil {
@@ -74,6 +75,7 @@ func New(ctx context.Context, c Config) http.Handler {
 	}
 	all := http.NewServeMux()
 	all.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})
-	all.Handle("/", guard(c.Token, http.NewCrossOriginProtection().Handler(private)))
+	all.Handle("GET /static/signin.js", http.FileServerFS(static))
+	all.Handle("/", guard{c.Token, http.NewCrossOriginProtection().Handler(private)})
 	return all
 }

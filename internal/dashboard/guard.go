@@ -5,7 +5,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"path"
 	"strings"
 
 	"github.com/ldfpg/ldfpg/internal/store"
@@ -19,41 +18,80 @@ const (
 	filePolicy = "sandbox allow-scripts allow-downloads; default-src data: blob: 'unsafe-inline' 'unsafe-eval'; form-action 'none'; frame-ancestors 'none'"
 )
 
-// guard takes the token as a bearer token, or once from the address and then from a cookie.
-func guard(token string, next http.Handler) http.HandlerFunc {
-	right := func(given string) bool { return subtle.ConstantTimeCompare([]byte(given), []byte(token)) == 1 }
-	return func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Security-Policy", pagePolicy)
-		w.Header().Set("Cross-Origin-Resource-Policy", "same-origin")
-		w.Header().Set("Referrer-Policy", "no-referrer")
-		w.Header().Set("X-Content-Type-Options", "nosniff")
-		w.Header().Set("Cache-Control", "private, no-cache")
-		// Cookies ignore the port, and two dashboards on one machine must not take each other's.
-		name, query := "ldfpg_"+store.Digest([]byte(r.Host))[:8], r.URL.Query()
-		switch {
-		case token == "" && !namesThisMachine(r.Host):
-			http.Error(w, "Without a token, the dashboard answers only as localhost.", http.StatusForbidden)
-		case token == "":
-			next.ServeHTTP(w, r)
-		case right(query.Get("token")):
-			http.SetCookie(w, &http.Cookie{Name: name, Value: url.QueryEscape(token), Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode})
-			query.Del("token")
-			http.Redirect(w, r, (&url.URL{Path: path.Clean(r.URL.Path), RawQuery: query.Encode()}).String(), http.StatusSeeOther)
-		case right(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")), right(cookie(r, name)):
-			next.ServeHTTP(w, r)
-		default:
-			http.Error(w, "Open the address that 'ldfpg serve' printed, with its ?token=.", http.StatusUnauthorized)
+// signInPath is the one path that asks a browser for a password. It lies at the root, so that the browser then
+// sends the password unasked for every path.
+const signInPath = "/sign-in"
+
+// guard lets in the requests that have the token. A script gives it as a bearer token, or in the address.
+//
+// A browser gives it once in the address, and gets a password for HTTP's Basic authentication in return. It
+// sends that only to the same scheme, host and port, and shows it to no page. A cookie would go to every port.
+type guard struct {
+	token string
+	next  http.Handler
+}
+
+func (g guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Content-Security-Policy", pagePolicy)
+	w.Header().Set("Cross-Origin-Resource-Policy", "same-origin")
+	w.Header().Set("Referrer-Policy", "no-referrer")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Cache-Control", "private, no-cache")
+	switch {
+	case g.token == "" && !namesThisMachine(r.Host):
+		http.Error(w, "Without a token, the dashboard answers only as localhost.", http.StatusForbidden)
+	case g.token == "":
+		g.next.ServeHTTP(w, r)
+	case g.inAddress(r) && wantsPage(r): // no page may have the token in its address, least of all an artifact's
+		g.signIn(w)
+	case g.inAddress(r):
+		g.next.ServeHTTP(w, withoutToken(r))
+	case g.inHeader(r):
+		g.next.ServeHTTP(w, r)
+	default:
+		if r.URL.Path == signInPath { // elsewhere it would open the browser's dialog
+			w.Header().Set("WWW-Authenticate", `Basic realm="ldfpg"`)
 		}
+		http.Error(w, "Open the address that 'ldfpg serve' printed, with its ?token=.", http.StatusUnauthorized)
 	}
 }
 
-func cookie(r *http.Request, name string) string {
-	found, err := r.Cookie(name)
-	if err != nil {
-		return ""
+// password stands for the token in a browser. It has no character that an address would change.
+func (g guard) password() string { return store.Digest([]byte("password for " + g.token)) }
+
+func (g guard) inAddress(r *http.Request) bool {
+	given := r.URL.Query().Get("token")
+	pasted := strings.ReplaceAll(given, " ", "+") // in an address, a plus sign reads as a space
+	return same(given, g.token) || same(pasted, g.token)
+}
+
+func (g guard) inHeader(r *http.Request) bool {
+	if _, password, isBasic := r.BasicAuth(); isBasic {
+		return same(password, g.password())
 	}
-	value, _ := url.QueryUnescape(found.Value) // a damaged cookie is then no token
-	return value
+	return same(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "), g.token)
+}
+
+func (g guard) signIn(w http.ResponseWriter) {
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.Header().Set("Cache-Control", "no-store")
+	_ = pages.ExecuteTemplate(w, "sign-in", g.password()) // the browser may have gone
+}
+
+func same(given, secret string) bool {
+	return subtle.ConstantTimeCompare([]byte(given), []byte(secret)) == 1
+}
+
+// wantsPage is true when a browser opens an address.
+func wantsPage(r *http.Request) bool { return strings.Contains(r.Header.Get("Accept"), "text/html") }
+
+// withoutToken keeps the token out of a page's links, and away from Temporal.
+func withoutToken(r *http.Request) *http.Request {
+	query := r.URL.Query()
+	query.Del("token")
+	r = r.Clone(r.Context())
+	r.URL.RawQuery = query.Encode()
+	return r
 }
 
 // namesThisMachine is false for a web site that points its own name at loopback, to read what listens there.
