@@ -21,15 +21,15 @@ func shortFit(t *testing.T, name string, settings ...string) *worker {
 
 func TestFilesFollowFromTheKeyAlone(t *testing.T) {
 	first := shortFit(t, "unpublished-mutant")
-	page := files(t, first.artifact("report"))[reportFile]
+	page := files(t, first.artifact("report").Dir)[reportFile]
 	_, trajectory := Example(t)
 	Mentions(t, string(page), "trajectory 1", store.Digest(Read(t, trajectory)), "took 8 s on the CPU")
 
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 3))
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	second := shortFit(t, "another", "*.checkpoint_seconds=7")
 	for _, label := range first.graph.Labels() {
 		Equal(t, "the key of "+label, second.stage(label).Key, first.stage(label).Key)
-		got, want := files(t, second.artifact(label)), files(t, first.artifact(label))
+		got, want := files(t, second.artifact(label).Dir), files(t, first.artifact(label).Dir)
 		Equal(t, "the files of "+label, len(got), len(want))
 		for name, content := range want {
 			Equal(t, label+"/"+name+" repeats", bytes.Equal(got[name], content), true)
@@ -49,7 +49,7 @@ func TestTimeAndEnergyAreInAScoresMetricsAndNotInItsFiles(t *testing.T) {
 	slow := w.artifact("score")
 	Equal(t, "seconds", []float64{quick.Metrics["energy.cpu_seconds"], slow.Metrics["energy.cpu_seconds"]}, []float64{8, 800})
 	Tolerance{Rel: 1e-12}.Check(t, "energy", slow.Metrics["energy.kwh"], 800*65*0.8*1.3/3.6e6)
-	for name, content := range files(t, quick) {
-		Equal(t, name+" repeats", bytes.Equal(files(t, slow)[name], content), true)
+	for name, content := range files(t, quick.Dir) {
+		Equal(t, name+" repeats", bytes.Equal(files(t, slow.Dir)[name], content), true)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"testing"
 
@@ -17,6 +18,12 @@ import (
 	"github.com/ldfpg/ldfpg/pipelines"
 	"github.com/ldfpg/ldfpg/step"
 )
+
+// TestMain fixes the number of cores, since the CPU backend rounds its products differently on many.
+func TestMain(m *testing.M) {
+	runtime.GOMAXPROCS(2)
+	m.Run()
+}
 
 // worker runs the stages of a real plan one after another, with no Temporal and no store.
 type worker struct {
@@ -94,12 +101,12 @@ func (w *worker) lineage(list []step.Artifact, needs map[string]string) []step.A
 	return list
 }
 
-// files returns the content of an artifact's files, by name.
-func files(t *testing.T, a step.Artifact) map[string][]byte {
+// files returns the content of the files under a folder, by name.
+func files(t *testing.T, dir string) map[string][]byte {
 	all := map[string][]byte{}
-	OK(t, filepath.WalkDir(a.Dir, func(path string, entry os.DirEntry, err error) error {
+	OK(t, filepath.WalkDir(dir, func(path string, entry os.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
-			all[Must(filepath.Rel(a.Dir, path))(t)] = Read(t, path)
+			all[Must(filepath.Rel(dir, path))(t)] = Read(t, path)
 		}
 		return err
 	}))
