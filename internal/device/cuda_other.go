@@ -3,9 +3,9 @@
 package device
 
 import (
-	"errors"
+	"fmt"
 
 	"github.com/gomlx/compute"
 )
 
-func openCUDA() (compute.Backend, error) { return nil, errors.New("CUDA needs Linux") }
+func openCUDA() (compute.Backend, error) { return nil, fmt.Errorf("%w: CUDA needs Linux", errNoDriver) }

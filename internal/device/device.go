@@ -2,6 +2,7 @@
 package device
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -28,17 +29,23 @@ const pluginVariable = "LDFPG_PJRT_PLUGIN"
 // and never gave some of their buffers back, so that a training's memory grew with every step.
 const cpuOptions = "ops_sequential"
 
+// cudaNeeds follows from the backend's kernels, which are PTX 8.4 for sm_75.
+const cudaNeeds = "it needs an NVIDIA GPU of compute capability 7.5 or more, driver R550 or newer, and cuBLAS"
+
+var errNoDriver = errors.New("no NVIDIA driver")
+
 // A process has one backend for each device, so that trainings side by side share the cores through one scheduler.
 var backends = map[string]func() (compute.Backend, error){
 	CPU:  sync.OnceValues(func() (compute.Backend, error) { return gobackend.New(cpuOptions) }),
-	CUDA: sync.OnceValues(openCUDA),
-	XLA:  sync.OnceValues(openXLA),
+	CUDA: proven(openCUDA),
+	XLA:  proven(openXLA),
 }
 
 // Accelerated reports whether a device counts as a GPU, for queues and for energy.
 func Accelerated(name string) bool { return name == CUDA || name == XLA }
 
-// Resolve turns a choice of device into one that works. Only Auto falls back to the CPU.
+// Resolve turns a choice of device into one that works: a GPU must have computed something. Only Auto falls back to
+// the CPU.
 func Resolve(choice string) (string, error) {
 	if choice != Auto {
 		_, err := Backend(choice)
@@ -50,6 +57,26 @@ func Resolve(choice string) (string, error) {
 	return CPU, nil
 }
 
+// WhyNotGPU returns why Auto takes the CPU, or nil if it takes the GPU. It also reports whether the machine has
+// NVIDIA's driver: without one, nobody expects a GPU.
+func WhyNotGPU() (reason error, hasDriver bool) {
+	_, reason = Backend(CUDA)
+	return reason, !errors.Is(reason, errNoDriver)
+}
+
+// Check has a resolved device compute once more. After some errors, CUDA fails at everything until the process ends.
+func Check(name string) error {
+	backend, err := Backend(name)
+	if err != nil {
+		return err
+	}
+	err = guarded(func() error { return probe(backend) })
+	if err != nil {
+		return fmt.Errorf("device %s no longer computes: %s; start this process again", name, firstLine(err))
+	}
+	return nil
+}
+
 // Backend returns the backend of a resolved device.
 func Backend(name string) (compute.Backend, error) {
 	open, ok := backends[name]
@@ -58,8 +85,29 @@ func Backend(name string) (compute.Backend, error) {
 	}
 	backend, err := open()
 	if err != nil {
-		cause, _, _ := strings.Cut(err.Error(), "\n")
-		return nil, fmt.Errorf("device %s cannot be used: %s; mend that, or choose --device %s", name, cause, CPU)
+		return nil, unusableError{name, err}
 	}
 	return backend, nil
+}
+
+type unusableError struct {
+	device string
+	cause  error
+}
+
+func (e unusableError) Error() string {
+	remedy := "mend that"
+	if e.device == CUDA {
+		remedy = cudaNeeds + "; provide those"
+	}
+	cause := firstLine(e.cause)
+	return fmt.Sprintf("device %s cannot be used: %s; %s, or choose --device %s", e.device, cause, remedy, CPU)
+}
+
+func (e unusableError) Unwrap() error { return e.cause }
+
+// firstLine leaves out the lists of paths and the compiler's logs that follow a backend's errors.
+func firstLine(err error) string {
+	line, _, _ := strings.Cut(err.Error(), "\n")
+	return line
 }
