@@ -3,6 +3,7 @@ package model
 import (
 	"context"
 	"errors"
+	"math"
 
 	"github.com/ldfpg/ldfpg/internal/linalg"
 	"github.com/ldfpg/ldfpg/md"
@@ -36,7 +37,7 @@ func (s *StateDenoiser) Calibrate(ctx context.Context, device string, w *train.W
 	variance := func(churn float64) (share float64, err error) {
 		d.churn = churn
 		latents, err := inBatches(ctx, md.Sequence(samples), d.batch, func(rows []int) ([]float32, error) {
-			return d.Sample(ctx, NewDraw(0, rows[0], len(rows), func(float64) {}))
+			return d.Sample(ctx, pilotDraw(rows[0], len(rows)))
 		})
 		for drawn, i := linalg.Of(latents, d.layout.Size()), 0; i < drawn.Rows; i++ {
 			for j, at := range poses {
@@ -57,4 +58,15 @@ func (s *StateDenoiser) Calibrate(ctx context.Context, device string, w *train.W
 		churn = min(most, max(least, 1+(probe-1)*(wanted-plain)/(more-plain)))
 	}
 	return errors.Join(err1, err2, w.SetNote(churnNote, churn))
+}
+
+// pilotDraw asks for a batch of a pilot run. Its spots advance by the golden ratio, which shares out the states evenly
+// in a run of any length. A stride of those would be biased, but a pilot run is only ever used whole.
+func pilotDraw(first, n int) Draw {
+	draw := NewDraw(0, first, n, func(float64) {})
+	phase := train.Random(0, "phase", 0).Float64()
+	for i := range draw.Spots {
+		_, draw.Spots[i] = math.Modf(phase + float64(first+i)*(math.Phi-1))
+	}
+	return draw
 }

@@ -53,14 +53,14 @@ func reversed(x, predicted, fresh, factors *Node) *Node {
 // Sizes implements Sampler. A batch must be large for the time to go into products, not into reading weights.
 func (s *ddpmSampler) Sizes() (latent, batch int) { return s.size, 256 * len(s.steps) }
 
-// Sample implements Sampler. The snapshots take turns.
+// Sample implements Sampler. The snapshots have equal shares.
 func (s *ddpmSampler) Sample(ctx context.Context, draw Draw) ([]float32, error) {
 	out := linalg.New(len(draw.Streams), s.size)
 	for snapshot, step := range s.steps {
 		var own []int
 		var streams Streams
 		for i, rng := range draw.Streams {
-			if (draw.First+i)%len(s.steps) == snapshot {
+			if int(draw.Spots[i]*float64(len(s.steps))) == snapshot {
 				own, streams = append(own, i), append(streams, rng)
 			}
 		}

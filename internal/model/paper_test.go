@@ -181,9 +181,14 @@ func TestDDPMLearnsItsTrainingLatentsAndSamplesEachSnapshot(t *testing.T) {
 	Tolerance{Abs: 1e-3}.Check(t, "sampling has no dropout", generate(t, bundle, 1, 6), structures[:6])
 
 	bundle.Tensors["diffusion/snapshot2/layer2/bias"] = tensors.FromScalarAndDimensions(float32(1), 6)
-	for i, x := range generate(t, bundle, 1, 6) {
-		Equal(t, fmt.Sprint("sample ", i, " is from the second snapshot"), geom.RMSD(x, structures[i]) > 1e-3, i%3 == 2)
+	var shares [3]float64 // of that snapshot, in every third sample from each offset
+	for i, x := range generate(t, bundle, 1, 768) {
+		if geom.RMSD(x, structures[i]) > 1e-3 {
+			shares[i%3] += 1.0 / 256
+		}
 	}
+	Tolerance{Abs: 0.005}.Check(t, "a snapshot's share", (shares[0]+shares[1]+shares[2])/3, 1.0/3)
+	Tolerance{Abs: 0.1}.Check(t, "its share of each stride", shares, []float64{1.0 / 3, 1.0 / 3, 1.0 / 3})
 
 	t.Run("a filter", func(t *testing.T) {
 		measure := func(x []float32) float64 { return float64(x[0]) }
@@ -191,7 +196,8 @@ func TestDDPMLearnsItsTrainingLatentsAndSamplesEachSnapshot(t *testing.T) {
 		for _, x := range structures {
 			values = append(values, measure(x))
 		}
-		low := slices.Sorted(slices.Values(values))[600]
+		sorted := slices.Sorted(slices.Values(values))
+		low := (sorted[599] + sorted[600]) / 2 // on a sample's own value, another batch's rounding would decide its side
 		yield := Must(g.GenerateWithin(t.Context(), 1, 50, Filter{measure, low, math.Inf(1), false, 800}, func(s Sample) error {
 			kept = append(kept, measure(s.Structure))
 			return nil

@@ -28,16 +28,16 @@ type Sampler interface {
 // Draw asks for a batch of samples.
 type Draw struct {
 	Streams Streams
-	Phase   float64             // in [0, 1), and the same for all of a seed's batches
-	First   int                 // the number of the first
+	Spots   []float64           // one for each stream, in [0, 1), to choose a state or a snapshot with
 	Advance func(share float64) // is told of each share of the batch's work that is done
 }
 
 // NewDraw asks for n samples of a seed, from the one numbered first.
 func NewDraw(seed int64, first, n int, advance func(share float64)) Draw {
-	draw := Draw{make(Streams, n), train.Random(seed, "phase", 0).Float64(), first, advance}
+	draw := Draw{make(Streams, n), make([]float64, n), advance}
 	for i := range draw.Streams {
 		draw.Streams[i] = train.Random(seed, "sample", first+i)
+		draw.Spots[i] = spotOf(seed, first+i)
 	}
 	return draw
 }

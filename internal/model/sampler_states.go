@@ -107,9 +107,7 @@ func (d *stateSampler) Sizes() (latent, batch int) { return d.layout.Size(), d.b
 func (d *stateSampler) Sample(ctx context.Context, draw Draw) ([]float32, error) {
 	streams := draw.Streams
 	drawn := make([]int32, len(streams))
-	for i := range streams {
-		// Steps of the golden ratio give every state its share in any run of samples, with less chance than dice.
-		_, spot := math.Modf(draw.Phase + float64(draw.First+i)*(math.Phi-1))
+	for i, spot := range draw.Spots {
 		state, _ := slices.BinarySearch(d.cumulative, (1-spot)*d.cumulative[len(d.cumulative)-1])
 		drawn[i] = int32(state)
 	}

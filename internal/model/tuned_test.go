@@ -56,6 +56,7 @@ func TestTunedPartsLearnAndGenerate(t *testing.T) {
 	spread := func(x []float32) float64 { return geom.RMSD(x, slices.Repeat(d.Mean, len(x)/len(d.Mean))) }
 	Tolerance{Rel: 0.05}.Check(t, "spread", spread(slices.Concat(many...)), spread(frames))
 	Tolerance{Abs: 0.1}.Check(t, "rotamer populations", wellError(d.Protein, slices.Concat(many...), frames), 0)
+	checkStrides(t, bundle)
 
 	delete(bundle.Tensors, "decoder/last")
 	g := Must(NewGenerator(Device(), bundle))(t)
