@@ -65,9 +65,10 @@ tasks:
       - "{{.LONG}} Install"
 
   test:builds:
-    desc: Test the model packages without SIMD, and compile them with XLA
+    desc: Test the model packages without SIMD, and without AVX-512 if the CPU has it, and compile them with XLA
     cmds:
       - GOEXPERIMENT=nosimd go test -short {{.MODEL_PACKAGES}}
+      - if grep -qsw avx512f /proc/cpuinfo; then GODEBUG=cpu.avx512f=off go test -count=1 {{.MODEL_PACKAGES}}; fi
       - go vet -tags xla ./internal/device {{.MODEL_PACKAGES}}
       - go test -tags xla ./internal/device
 

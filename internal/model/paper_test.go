@@ -3,14 +3,12 @@ package model
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/core/tensors"
 
 	"github.com/ldfpg/ldfpg/internal/geom"
@@ -75,46 +73,6 @@ func decoderCases(t *testing.T) map[string]decoderCase {
 	regression := pooled(t, d, Encoder{"tuned", 4, 3, 4}, 20, &RegressionPool{3, 36})
 	cases["local"] = decoderCase{regression, (&LocalDecoder{16, 5, 1}).Task}
 	return cases
-}
-
-// checkGradient compares the gradient with central differences in float64, along a random direction for each weight.
-func checkGradient(t *testing.T, task train.Task, trained *train.Weights) {
-	rng, w := train.Random(1, "directions", 0), train.NewWeights()
-	widen := func(narrow *tensors.Tensor) *tensors.Tensor {
-		return double(narrow.Value(), narrow.Shape().Dimensions...)
-	}
-	for name, value := range trained.Tensors {
-		w.Tensors[name] = widen(value)
-	}
-	batch := Must(task.Batch(fewRows, rng))(t)
-	for i := range batch {
-		batch[i] = widen(batch[i])
-	}
-	var names []string
-	for _, name := range slices.Sorted(maps.Keys(w.Tensors)) {
-		if !strings.HasPrefix(name, "backbone/") && !slices.Contains([]string{"conditioner", "origin", "unit", "mean", "variance", "joints", "origins"}, filepath.Base(name)) {
-			names = append(names, name)
-		}
-	}
-	exact, _ := evaluate(t, w, true, func(n train.Net, in []*graph.Node) []*graph.Node { return gradients(n, w, task.Loss(n, in), names...) }, batch...)
-	for i, name := range names {
-		const step = 1e-9 // so short that it crosses no ReLU's corner
-		original, direction, slope := w.Tensors[name], normals(rng, w.Tensors[name].Size()), 0.0
-		for k, g := range Flat(exact[i]) {
-			slope += g * float64(direction[k])
-		}
-		lossAt := func(distance float64) float64 {
-			moved := Flat(original.Value())
-			for k := range moved {
-				moved[k] += distance * float64(direction[k])
-			}
-			w.Tensors[name] = double(moved, original.Shape().Dimensions...)
-			loss, _ := evaluate(t, w, true, func(n train.Net, in []*graph.Node) []*graph.Node { return []*graph.Node{task.Loss(n, in)} }, batch...)
-			return Flat(loss)[0]
-		}
-		Tolerance{Abs: 1e-5, Rel: 1e-4}.Check(t, "slope along "+name, slope, (lossAt(step)-lossAt(-step))/(2*step))
-		w.Tensors[name] = original
-	}
 }
 
 func TestEveryDecoderHasTheRightGradientAndOverfitsABatch(t *testing.T) {
