@@ -72,6 +72,17 @@ steps:
 	d.run(0, with([]string{"fit", "tiny/topology.pdb", "tiny/ensemble.xtc", "--out", "out", "--recipe", "tuned-stages.yaml"}, tiny...)...)
 }
 
+func TestAFineTuningThatHarmsIsDroppedWithAWarning(t *testing.T) {
+	settings := sets("decoder.train_steps=100", "decoder.width=16", "tuning.learning_rate=30")
+	p := newDesk(t).run(0, slices.Concat([]string{"demo", "--json", "--recipe", "paper-blind-dihedral"}, tiny, settings)...)
+	figures := p.trials()[0].Metrics
+	Equal(t, "the decoder has an error", figures["decoder.held_out.mse"] > 0, true)
+	Equal(t, "the error after the tuning", figures["tuning.held_out.mse"], figures["decoder.held_out.mse"])
+	share, reported := figures["tuning.tuned_share"]
+	Equal(t, "a share of 0 is reported", reported && share == 0, true)
+	Mentions(t, p.stderr.String(), "the decoder is kept as it was")
+}
+
 func TestWhatCannotWorkIsRefusedWhilePlanning(t *testing.T) {
 	d := newDesk(t)
 	topology, _ := Example(t)

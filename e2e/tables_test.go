@@ -16,9 +16,8 @@ const (
 )
 
 var tableSettings = map[string]string{
-	"paper-blind": shortenedBlind,
-	// Twenty residues give noisy histograms, whose gradient at the paper's rate undoes the decoder's training.
-	"paper-blind-dihedral": shortenedBlind + " tuning.epochs=15 tuning.learning_rate=3e-5",
+	"paper-blind":          shortenedBlind,
+	"paper-blind-dihedral": shortenedBlind + " tuning.epochs=15",
 	"paper-sequential":     shortened + "backbone.epochs=400 decoder.epochs=400 side_diffusion.epochs=300 side_diffusion.learning_rate=3e-4",
 	"paper-residue":        shortened + "decoder.epochs=80 diffusion.width=1024",
 }

@@ -1,4 +1,4 @@
-# paper-blind, with its decoder fine-tuned on torsion angles.
+# paper-blind, with its decoder fine-tuned on torsion angles, as far as that helps on held-out frames.
 name: paper-blind-dihedral
 extends: paper-blind
 steps:

@@ -54,21 +54,30 @@ func coordinateLoss(decoder Decoder, p *md.Protein) comparison {
 	}
 }
 
+// latentsAndFrames returns some frames' latents [B, D] and coordinates [B, 3·A].
+func latentsAndFrames(in Inputs, rows []int) ([]*tensors.Tensor, error) {
+	h, err := in.Latents.Gather(rows)
+	if err != nil {
+		return nil, err
+	}
+	x, err := in.Frames.Frames.Gather(rows)
+	if err != nil {
+		return nil, err
+	}
+	return []*tensors.Tensor{tensor(h, len(rows), len(h)/len(rows)), tensor(x, len(rows), len(in.Frames.Mean))}, nil
+}
+
 // decoderTask trains a decoder on the frames and their latents.
 func decoderTask(decoder Decoder, given *train.Weights, in Inputs, compare comparison) train.Task {
 	d := in.Frames
 	return train.Task{
 		Train: d.Frames.Train, HeldOut: d.Frames.HeldOut, Given: given, UsualBatch: 16,
 		Batch: func(rows []int, rng *rand.Rand) ([]*tensors.Tensor, error) {
-			h, err := in.Latents.Gather(rows)
+			batch, err := latentsAndFrames(in, rows)
 			if err != nil {
 				return nil, err
 			}
-			x, err := d.Frames.Gather(rows)
-			if err != nil {
-				return nil, err
-			}
-			return []*tensors.Tensor{tensor(h, len(rows), len(h)/len(rows)), tensor(x, len(rows), len(d.Mean)), tensors.FromScalar(rng.Float32())}, nil
+			return append(batch, tensors.FromScalar(rng.Float32())), nil
 		},
 		Loss: func(n train.Net, batch []*Node) *Node {
 			chance := batch[2]

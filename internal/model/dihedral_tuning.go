@@ -3,6 +3,7 @@ package model
 import (
 	"errors"
 	"math"
+	"slices"
 
 	. "github.com/gomlx/gomlx/core/graph"
 
@@ -28,13 +29,52 @@ func (t *DihedralTuning) CheckWeights() error {
 	return nil
 }
 
-// Task returns the training. Its result is a decoder of the same kind.
+// Task returns the training. Its result is a decoder of the same kind, which must still go through Choose.
 func (t *DihedralTuning) Task(in Inputs) (train.Task, error) {
 	decoder, err := Describe[Decoder](in.Prior, "decoder")
 	if err != nil {
 		return train.Task{}, err
 	}
-	p, first, last := in.Frames.Protein, md.Phi, md.Chi5
+	return decoderTask(decoder, in.Prior, in, t.loss(decoder, in.Frames.Protein, t.limitPull)), nil
+}
+
+// loss returns the tuning's loss. The decoded coordinates pass through limit on their way to the angle terms.
+func (t *DihedralTuning) loss(decoder Decoder, p *md.Protein, limit func(got, mse *Node) *Node) comparison {
+	return func(got, want, chance *Node) *Node {
+		mse := coordinateLoss(decoder, p)(got, want, chance)
+		decoded, truth := pointsOf(limit(got, mse)), pointsOf(want)
+		angular := ZerosLike(chance)
+		for _, torsions := range tunedTorsions(decoder, p) {
+			angular = Add(angular, t.angleLoss(summariseAngles(angles(decoded, torsions), angles(truth, torsions))))
+		}
+		drawn := ConvertDType(LessThan(chance, ConstAs(chance, t.Fraction)), got.DType())
+		return Add(MulScalar(mse, t.BaseWeight), Mul(drawn, angular))
+	}
+}
+
+// strongestPull is how much harder than the coordinates' error an angle term of weight 1 may pull on an atom.
+const strongestPull = 5
+
+// limitPull returns coordinates [3·A, B] as they are, and shortens the gradient of each atom that is pulled too hard.
+//
+// An angle's gradient has no bound where its atoms come near a line, as they do in a decoder's averaged side chains.
+// A kind with few angles also rests its whole term on them. Unlimited, the angle terms' gradient is hundreds of times
+// the coordinates', and so noisy that Adam's steps undo the decoder's training.
+func (t *DihedralTuning) limitPull(got, mse *Node) *Node {
+	// This is the RMS of the gradient of a mean squared error. The floor keeps a perfect decoder from dividing by zero.
+	usual := MulScalar(Sqrt(MaxScalar(StopGradient(mse), 1e-12)), 2/float64(got.Shape().Size()))
+	limit := MulScalar(usual, strongestPull*(t.MSEWeight+t.DivergenceWeight))
+	return IdentityWithCustomGradient(got, func(_, gradient *Node) *Node {
+		pulls := Reshape(gradient, -1, 3, dim(gradient, 1))
+		strength := Sqrt(ReduceAndKeep(Square(pulls), ReduceMean, 1))
+		limited := Mul(pulls, Div(limit, Max(strength, limit)))
+		return Reshape(limited, gradient.Shape().Dimensions...)
+	})
+}
+
+// tunedTorsions returns the atoms of the torsions that a decoder decides, in a list for each kind that the protein has.
+func tunedTorsions(decoder Decoder, p *md.Protein) [][][4]int {
+	first, last := md.Phi, md.Chi5
 	if some, ok := decoder.(partial); ok {
 		_, first, last = some.moves(p)
 	}
@@ -42,24 +82,38 @@ func (t *DihedralTuning) Task(in Inputs) (train.Task, error) {
 	for _, torsion := range p.Torsions() {
 		kinds[torsion.Kind] = append(kinds[torsion.Kind], torsion.Atoms)
 	}
-	return decoderTask(decoder, in.Prior, in, func(got, want, chance *Node) *Node {
-		a, b, angular := pointsOf(got), pointsOf(want), ZerosLike(chance)
-		for _, torsions := range kinds[first : last+1] {
-			if len(torsions) > 0 {
-				angular = Add(angular, t.angleLoss(angles(a, torsions), angles(b, torsions)))
-			}
-		}
-		drawn := ConvertDType(LessThan(chance, ConstAs(chance, t.Fraction)), got.DType())
-		return Add(MulScalar(coordinateLoss(decoder, p)(got, want, chance), t.BaseWeight), Mul(drawn, angular))
-	}), nil
+	return slices.DeleteFunc(kinds[first:last+1], func(torsions [][4]int) bool { return len(torsions) == 0 })
 }
 
-func (t *DihedralTuning) angleLoss(got, want *Node) *Node {
-	loss := MulScalar(wrappedMSE(got, want), t.MSEWeight)
+// angleSummary is all that the loss needs to know of one kind of torsion.
+type angleSummary struct {
+	mse       *Node // wrapped
+	want, got *Node // histograms
+}
+
+const angleSummarySize = 1 + 2*histogramBins
+
+func summariseAngles(got, want *Node) angleSummary {
+	return angleSummary{mse: wrappedMSE(got, want), want: softHistogram(want), got: softHistogram(got)}
+}
+
+// flat returns the summary as one vector.
+func (s angleSummary) flat() *Node { return join(Reshape(s.mse, 1), s.want, s.got) }
+
+func unflattenAngleSummary(flat *Node) angleSummary {
+	return angleSummary{
+		mse:  scalarAt(flat, 0),
+		want: Slice(flat, AxisRange(1, 1+histogramBins)),
+		got:  Slice(flat, AxisRange(1+histogramBins, angleSummarySize)),
+	}
+}
+
+func (t *DihedralTuning) angleLoss(s angleSummary) *Node {
+	loss := MulScalar(s.mse, t.MSEWeight)
 	if t.DivergenceWeight == 0 {
 		return loss
 	}
-	return Add(loss, MulScalar(divergences[t.Divergence](softHistogram(want), softHistogram(got)), t.DivergenceWeight))
+	return Add(loss, MulScalar(divergences[t.Divergence](s.want, s.got), t.DivergenceWeight))
 }
 
 // angles returns the torsions [n, B] in radians. GoMLX's Atan2 has no gradient, so a term that is zero supplies it.

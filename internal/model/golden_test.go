@@ -234,7 +234,7 @@ func TestDihedralLossesMatchGolden(t *testing.T) {
 		{DivergenceWeight: 1, Divergence: "js"}: l.JS, {DivergenceWeight: 1, Divergence: "wasserstein"}: l.Wasserstein,
 	} {
 		got, _ := evaluate(t, train.NewWeights(), false, func(_ train.Net, in []*graph.Node) []*graph.Node {
-			value := tuning.angleLoss(in[0], in[1])
+			value := tuning.angleLoss(summariseAngles(in[0], in[1]))
 			return append([]*graph.Node{softHistogram(in[0]), value}, autodiff.Gradient(value, in[0])...)
 		}, double(l.Predicted, 12, 2), double(l.Target, 12, 2))
 		golden.Tolerance.Check(t, "loss "+tuning.Divergence, got, []any{l.Soft, want.Value, want.Grad})

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/core/tensors"
 
 	"github.com/ldfpg/ldfpg/internal/geom"
@@ -108,7 +109,10 @@ func TestTheDivergenceTermAloneChangesTheWeights(t *testing.T) {
 		Equal(t, divergence+" moves them", moved(DihedralTuning{DivergenceWeight: 1, Divergence: divergence, Fraction: 1}), true)
 	}
 	Equal(t, "a term that is never drawn moves them", moved(DihedralTuning{DivergenceWeight: 1, Divergence: "kl", Fraction: 1e-12}), false)
-	checkGradient(t, Must((&DihedralTuning{1, 1, 2, "js", 1}).Task(in))(t), in.Prior)
+	decoder := Must(Describe[Decoder](in.Prior, "decoder"))(t)
+	unlimited := func(got, _ *graph.Node) *graph.Node { return got } // the limit departs from the gradient on purpose
+	loss := (&DihedralTuning{1, 1, 2, "js", 1}).loss(decoder, in.Frames.Protein, unlimited)
+	checkGradient(t, decoderTask(decoder, in.Prior, in, loss), in.Prior)
 }
 
 func TestCosineScheduleLeavesHalfTheSignalHalfway(t *testing.T) {
