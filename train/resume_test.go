@@ -150,7 +150,8 @@ func TestLostSnapshotsAreFoundBeforeAnyTraining(t *testing.T) {
 	interrupt(t, unfinished, 40, 37)
 	continued := continuing(finished(t, 20))
 	finish(t, continued, 40)
-	for name, host := range map[string]*MemoryHost{"unfinished": unfinished, "finished": finished(t, 40), "continued": continued} {
+	hosts := map[string]*MemoryHost{"unfinished": unfinished, "finished": finished(t, 40), "continued": continued}
+	for name, host := range hosts {
 		for _, kept := range []map[int][]byte{nil, {35: []byte("damaged")}} {
 			host.Kept = kept
 			_, taken, err := trainLine(t.Context(), host, 40)
@@ -182,7 +183,7 @@ func TestTheSnapshotsOfInitFromAreNeverMissed(t *testing.T) {
 		result, taken := finish(t, host, next.length)
 		Equal(t, "steps taken", taken, next.taken)
 		Equal(t, "snapshots", len(result.Snapshots), next.snapshots)
-		Equal(t, "a checkpoint of its own, for the next init_from", host.Saved[max(0, len(host.Saved)-1):], []int{next.length})
+		Equal(t, "its own checkpoint", host.Saved[max(0, len(host.Saved)-1):], []int{next.length})
 		again, _ := finish(t, host, next.length)
 		sameResult(t, again, result)
 		parent = host

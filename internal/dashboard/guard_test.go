@@ -32,7 +32,8 @@ func newSite(t *testing.T) *site {
 	Write(t, out, "numbers.bin", "1 2 3")
 	Write(t, out, "page.html", `<!doctype html><link rel="icon" href="data:,"><pre></pre><script>
 		const timing = performance.getEntries().map(entry => entry.name);
-		document.querySelector("pre").textContent = ["origin " + origin, document.URL, document.referrer, name, timing].join("\n");
+		const learned = ["origin " + origin, document.URL, document.referrer, name, timing];
+		document.querySelector("pre").textContent = learned.join("\n");
 	</script>`)
 	s := &site{store: Must(store.Open(t.TempDir(), store.Options{}))(t)}
 	address := store.Digest([]byte("an artifact"))
@@ -74,7 +75,8 @@ func TestAScriptGivesTheTokenInAHeaderOrInTheAddress(t *testing.T) {
 
 func TestAWrongTokenOpensNothing(t *testing.T) {
 	s := newSite(t)
-	for _, path := range []string{"/", "/?token=", "/?token=wrong", "/sign-in", "/static/main.js", s.artifact + "/page.html"} {
+	paths := []string{"/", "/?token=", "/?token=wrong", "/sign-in", "/static/main.js", s.artifact + "/page.html"}
+	for _, path := range paths {
 		for _, given := range []string{"", "Bearer ", "Bearer wrong", "Basic Og==", "Basic bGRmcGc6d3Jvbmc="} {
 			response := s.get(path, http.Header{"Authorization": {given}, "Accept": {"text/html"}})
 			Equal(t, "status of "+path, response.Code, http.StatusUnauthorized)
@@ -136,7 +138,7 @@ func TestInteropAnotherPortGetsNothingThatOpensTheDashboard(t *testing.T) {
 	for _, r := range other.received {
 		Equal(t, "credentials for "+r.URL.Path, r.Header.Get("Cookie")+r.Header.Get("Authorization"), "")
 		Equal(t, "a Referer of the dashboard", strings.HasPrefix(r.Referer(), s.URL+"/"), false)
-		Equal(t, "status of its request at the dashboard", s.get(r.URL.RequestURI(), r.Header).Code, http.StatusUnauthorized)
+		Equal(t, "its request, replayed", s.get(r.URL.RequestURI(), r.Header).Code, http.StatusUnauthorized)
 	}
 }
 
@@ -152,12 +154,15 @@ func TestInteropABrowserGivesTheTokenOnce(t *testing.T) {
 	page.Until(`document.querySelector(".graph svg")`)
 	const newTab = `new Promise(done => {
 		const tab = open("/");
-		setInterval(() => { const heading = tab.document.querySelector("h1"); if (heading) done(heading.innerText) }, 50);
+		setInterval(() => {
+			const heading = tab.document.querySelector("h1");
+			if (heading) done(heading.innerText);
+		}, 50);
 	})`
 	Equal(t, "a new tab", browser.Eval[string](page, newTab), "Runs")
 
 	s.restart(t, "another")
-	Equal(t, "status after a restart", browser.Eval[int](page, `fetch("/").then(r => r.status)`), http.StatusUnauthorized)
+	Equal(t, "after a restart", browser.Eval[int](page, `fetch("/").then(r => r.status)`), http.StatusUnauthorized)
 	Mentions(t, strings.Join(page.Faults(), "\n"), "401")
 	page.Go(s.URL + "/?token=another")
 	Equal(t, "with the new token", page.Text("h1"), "Runs")

@@ -62,7 +62,7 @@ func TestGoldenKeysDecideResults(t *testing.T) {
 		}
 	}
 	if !*update && len(newKeys) > 0 {
-		t.Errorf("%v have new keys, so users will compute them anew; if that is meant, run this test with -update", newKeys)
+		t.Errorf("%v have new keys, so users will compute them anew; if that is meant, run with -update", newKeys)
 	}
 	if *update && !t.Failed() {
 		for _, label := range newKeys {

@@ -122,7 +122,7 @@ func TestOnlyANewKeyCanBeRecordedWithAnotherResult(t *testing.T) {
 	}
 
 	both := Must(reconcile(result("key", "arm64", "other bytes", "form", 1+1e-6), recorded))(t)
-	Equal(t, "digests with another kind of CPU", both.Digests, map[string]string{"amd64": "bytes", "arm64": "other bytes"})
+	Equal(t, "digests of both kinds", both.Digests, map[string]string{"amd64": "bytes", "arm64": "other bytes"})
 	Equal(t, "the first fingerprints stay", both.Files, old.Files)
 	raised := result("new key", "arm64", "other bytes", "other form", 2)
 	Equal(t, "under a new key", Must(reconcile(raised, recorded))(t), raised)

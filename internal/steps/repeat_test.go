@@ -16,7 +16,8 @@ func shortFit(t *testing.T, name string, settings ...string) *worker {
 	return newWorker(t, Write(t, dir, "spec.yaml", "extends: tuned"), append(settings,
 		"frames.topology="+Write(t, dir, name+"/"+name+".pdb", Read(t, topology)),
 		"frames.trajectories="+Write(t, dir, name+"/"+name+".xtc", Read(t, trajectory)),
-		"frames.stride=20", "*.train_steps=2", "diffusion.width=16", "diffusion.sampler_steps=2", "sample.samples=16")...)
+		"frames.stride=20", "*.train_steps=2",
+		"diffusion.width=16", "diffusion.sampler_steps=2", "sample.samples=16")...)
 }
 
 func TestFilesFollowFromTheKeyAlone(t *testing.T) {
@@ -33,7 +34,7 @@ func TestFilesFollowFromTheKeyAlone(t *testing.T) {
 		Equal(t, "the files of "+label, len(got), len(want))
 		for name, content := range want {
 			Equal(t, label+"/"+name+" repeats", bytes.Equal(got[name], content), true)
-			Equal(t, label+"/"+name+" names the user's file", bytes.Contains(content, []byte("unpublished-mutant")), false)
+			Equal(t, label+"/"+name+" names a file", bytes.Contains(content, []byte("unpublished-mutant")), false)
 		}
 	}
 }
@@ -47,7 +48,8 @@ func TestTimeAndEnergyAreInAScoresMetricsAndNotInItsFiles(t *testing.T) {
 		w.made[key] = made
 	}
 	slow := w.artifact("score")
-	Equal(t, "seconds", []float64{quick.Metrics["energy.cpu_seconds"], slow.Metrics["energy.cpu_seconds"]}, []float64{8, 800})
+	Equal(t, "seconds of the quick run", quick.Metrics["energy.cpu_seconds"], 8)
+	Equal(t, "seconds of the slow run", slow.Metrics["energy.cpu_seconds"], 800)
 	Tolerance{Rel: 1e-12}.Check(t, "energy", slow.Metrics["energy.kwh"], 800*65*0.8*1.3/3.6e6)
 	for name, content := range files(t, quick.Dir) {
 		Equal(t, name+" repeats", bytes.Equal(files(t, slow.Dir)[name], content), true)

@@ -19,9 +19,9 @@ import (
 
 func init() {
 	register(step.Define(step.Info{
-		Name: "report", Version: 3, Inputs: []step.Input{framesInput, ensembleInput, {Name: "score", Kind: kindScores}}, MoreInputs: true,
-		Makes: []string{"a report"},
-		Doc:   "Writes report.html: a verdict, the scores, a viewer, plots, and the loss curve of every further input that trained.",
+		Name: "report", Version: 3, Makes: []string{"a report"}, MoreInputs: true,
+		Inputs: []step.Input{framesInput, ensembleInput, {Name: "score", Kind: kindScores}},
+		Doc:    "Writes report.html: a verdict, the scores, a viewer, plots, and the loss curve of every further input that trained.",
 	}, struct{}{}, runReport))
 }
 
