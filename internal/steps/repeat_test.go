@@ -2,7 +2,6 @@ package steps
 
 import (
 	"bytes"
-	"runtime"
 	"testing"
 
 	"github.com/ldfpg/ldfpg/internal/store"
@@ -26,7 +25,6 @@ func TestFilesFollowFromTheKeyAlone(t *testing.T) {
 	_, trajectory := Example(t)
 	Mentions(t, string(page), "trajectory 1", store.Digest(Read(t, trajectory)), "took 8 s on the CPU")
 
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	second := shortFit(t, "another", "*.checkpoint_seconds=7")
 	for _, label := range first.graph.Labels() {
 		Equal(t, "the key of "+label, second.stage(label).Key, first.stage(label).Key)

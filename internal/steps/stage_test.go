@@ -19,9 +19,10 @@ import (
 	"github.com/ldfpg/ldfpg/step"
 )
 
-// TestMain fixes the number of cores, since the CPU backend rounds its products differently on many.
+// TestMain keeps to one core. The CPU backend divides a product among the cores that are free, and some of its
+// kernels then round differently.
 func TestMain(m *testing.M) {
-	runtime.GOMAXPROCS(2)
+	runtime.GOMAXPROCS(1)
 	m.Run()
 }
 
