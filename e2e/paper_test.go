@@ -73,7 +73,8 @@ steps:
 }
 
 func TestAFineTuningThatHarmsIsDroppedWithAWarning(t *testing.T) {
-	settings := sets("decoder.train_steps=100", "decoder.width=16", "tuning.learning_rate=30")
+	settings := sets("decoder.train_steps=300", "decoder.width=16", "decoder.learning_rate=0.01")
+	settings = append(settings, sets("tuning.learning_rate=0.5")...)
 	p := newDesk(t).run(0, slices.Concat([]string{"demo", "--json", "--recipe", "paper-blind-dihedral"}, tiny, settings)...)
 	figures := p.trials()[0].Metrics
 	Equal(t, "the decoder has an error", figures["decoder.held_out.mse"] > 0, true)

@@ -8,8 +8,8 @@ import "github.com/ldfpg/ldfpg/train"
 // nested scramblings. One shuffles the samples' order and the other the spots. Two things follow:
 //   - Each aligned run of 2^k samples has one spot in each of 2^k equal parts, so an ensemble gives every choice very
 //     nearly its share.
-//   - No two samples are positively correlated, in any measure of their choices. So every selection by number, such as a
-//     stride, is at least as steady as independent draws.
+//   - No two samples are positively correlated, in any measure of their choices. So every selection by number, such
+//     as a stride, is at least as steady as independent draws.
 func spotOf(seed int64, sample int) float64 {
 	const digits = 32
 	coin := func(purpose string, position int) int { return train.Random(seed, purpose, position).IntN(2) }
