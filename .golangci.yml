@@ -30,7 +30,7 @@ linters:
             - $all
             - "!$test"
             - "!**/{cli,workers,embedded,workflows,activities,md,train}/*.go"
-            - "!**/internal/{plan,spec,store,execstep,dashboard,steps,bench,report,metrics,model,linalg,testkit}/*.go"
+            - "!**/internal/{plan,spec,store,userfiles,execstep,dashboard,steps,bench,report,metrics,model,linalg,testkit}/*.go"
             - "!**/{cmd/ldfpg,examples/go-step,examples/go-step/gyration,testkit/browser}/*.go"
           deny: &upward [{pkg: github.com/ldfpg/ldfpg, desc: imports run down each stack; see docs/architecture.md}]
         storage:
@@ -54,6 +54,11 @@ linters:
             - &version github.com/ldfpg/ldfpg/internal/version
             - *step
             - *parallel
+        userfiles:
+          list-mode: lax
+          files: ["**/internal/userfiles/*.go", "!$test"]
+          deny: *upward
+          allow: [*store, *step]
         dashboard:
           list-mode: lax
           files: ["**/internal/dashboard/*.go", "!$test"]

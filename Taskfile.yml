@@ -43,7 +43,7 @@ tasks:
       - LDFPG_PYTHON="{{.TOOLS}}/python" LDFPG_SERVICES="{{.TOOLS}}" LDFPG_CHROMIUM="${LDFPG_CHROMIUM:-chromium}" go test -count=1 -timeout 20m -run '^TestInterop' ./...
 
   test:faults:
-    desc: Train through 50 kills, a frozen worker and a two-minute outage of the store
+    desc: Train through kills, rolling restarts, pauses of Temporal, store errors, a full disk and a gc at work
     deps: [tools]
     cmds:
       - LDFPG_SERVICES="{{.TOOLS}}" {{.LONG}} Faults
@@ -68,7 +68,7 @@ tasks:
     desc: Test the model packages without SIMD, and without AVX-512 if the CPU has it, and compile them with XLA
     cmds:
       - GOEXPERIMENT=nosimd go test -short {{.MODEL_PACKAGES}}
-      - if grep -qsw avx512f /proc/cpuinfo; then GODEBUG=cpu.avx512f=off go test -count=1 {{.MODEL_PACKAGES}}; fi
+      - if grep -qsw avx512f /proc/cpuinfo; then GODEBUG=cpu.avx512f=off go test -count=1 {{.MODEL_PACKAGES}} ./internal/steps; fi
       - go vet -tags xla ./internal/device {{.MODEL_PACKAGES}}
       - go test -tags xla ./internal/device
 
@@ -89,7 +89,7 @@ tasks:
       - '"{{.TOOLS}}/ruff" check .'
       - '"{{.TOOLS}}/ruff" format --check .'
       - '"{{.TOOLS}}/mypy"'
-      - '"{{.TOOLS}}/shellcheck" .ci/run .ci/install .ci/release examples/slurm/ldfpg.sbatch'
+      - '"{{.TOOLS}}/shellcheck" .ci/run .ci/install .ci/release e2e/testdata/make-stored.sh examples/slurm/ldfpg.sbatch'
       - PATH="{{.TOOLS}}:$PATH" npm run --silent lint
 
   libraries:

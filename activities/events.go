@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"math"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -25,6 +26,11 @@ const (
 	Finished EventKind = "finished"
 	Failed   EventKind = "failed"
 	Stopped  EventKind = "stopped"
+	// Declined says why this worker handed the stage back.
+	Declined EventKind = "handed back"
+	// Stalled says that a fault holds the stage up, or with no key the whole run, until it has Recovered.
+	Stalled   EventKind = "stalled"
+	Recovered EventKind = "recovered"
 )
 
 // Event is news of a stage.
@@ -45,21 +51,28 @@ const (
 
 // journal is an attempt's log and latest progress. People read them from the store, so no one needs to ask a worker.
 type journal struct {
-	mu                 sync.Mutex
-	text               []byte
-	unsaved, published bool
-	latest             Event
-	curve              [][2]float64
-	lossSum, losses    float64 // since the curve's last point
-	opened             time.Time
-	publishAt, noteAt  time.Time
+	// saving keeps an earlier text from being stored after a later one.
+	saving      sync.Mutex
+	savedWrites int
+
+	mu                sync.Mutex
+	text              []byte
+	writes            int
+	published         bool
+	latest            Event
+	curve             [][2]float64
+	lossSum, losses   float64 // since the curve's last point
+	opened            time.Time
+	publishAt, noteAt time.Time
 }
 
 // Write keeps the end of a long log.
 func (j *journal) Write(p []byte) (int, error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if j.text, j.unsaved = append(j.text, p...), true; len(j.text) > 2*longestLog {
+	j.text = append(j.text, p...)
+	j.writes++
+	if len(j.text) > 2*longestLog {
 		j.text = append([]byte("…"), j.text[len(j.text)-longestLog:]...)
 	}
 	if j.opened.IsZero() {
@@ -80,7 +93,10 @@ func (j *journal) trace(e Event) {
 }
 
 func (a *attempt) emit(e Event) {
-	e.Run, e.Key, e.Name = a.run, a.stage.Key, a.stage.Name
+	e.Run, e.Key, e.Name = a.request.Run, a.key(), a.request.Ticket.Label
+	if a.stage != nil {
+		e.Name = a.stage.Name
+	}
 	switch e.Kind {
 	case Advanced:
 		a.mu.Lock()
@@ -89,13 +105,33 @@ func (a *attempt) emit(e Event) {
 		a.mu.Unlock()
 	case Resumed:
 		fmt.Fprintf(&a.journal, "resumed from the checkpoint at step %.0f\n", e.Done)
-	case Warned, Failed, Stopped:
+	case Warned, Failed, Stopped, Stalled, Declined:
 		fmt.Fprintf(&a.journal, "%s: %s\n", e.Kind, e.Message)
 	}
 	a.Observe(e)
 }
 
 func (a *attempt) warn(message string) { a.emit(Event{Kind: Warned, Message: message}) }
+
+func firstLine(value any) string {
+	line, _, _ := strings.Cut(fmt.Sprint(value), "\n")
+	return line
+}
+
+// keepPublishing publishes until stop is called, and then withdraws the progress.
+func (a *attempt) keepPublishing(ctx context.Context) (stop func()) {
+	publishing, cancel := context.WithCancel(ctx)
+	stopTicker := every(time.Second, nil, func() { a.publish(publishing) })
+	return func() {
+		cancel()
+		stopTicker()
+		if a.published {
+			parting, cancel := store.Parting(ctx, time.Second)
+			defer cancel()
+			_ = a.Store.ClearProgress(parting, a.request.Run, a.stage.Key) // it goes stale by itself
+		}
+	}
+}
 
 // publish writes the progress and the log, ever less often. Neither is worth failing a stage for.
 func (a *attempt) publish(ctx context.Context) {
@@ -107,36 +143,44 @@ func (a *attempt) publish(ctx context.Context) {
 	e, curve := a.latest, a.curve
 	a.mu.Unlock()
 	age := now.Sub(a.start)
-	a.publishAt, a.published = now.Add(min(age/10, store.LeaseTerm/3)), true
+	a.publishAt = now.Add(min(age/10, store.StaleAfter/3))
+	a.published = true
 	if e.Loss != nil && now.After(a.noteAt) {
 		a.noteAt = now.Add(age / 4)
 		fmt.Fprintf(&a.journal, "step %.0f of %d, loss %.4g\n", e.Done, e.Total, *e.Loss)
 	}
-	_ = a.Store.SaveProgress(ctx, a.run, store.Progress{Key: a.stage.Key, Name: a.stage.Name, Machine: a.machine, Done: e.Done, Total: e.Total, Loss: e.Loss, Curve: curve})
+	_ = a.Store.SaveProgress(ctx, a.request.Run, store.Progress{
+		Key: a.stage.Key, Name: a.stage.Name, Machine: a.machine, Done: e.Done, Total: e.Total, Loss: e.Loss, Curve: curve,
+	})
 	a.saveLog(ctx)
 }
 
-func briefly(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.WithoutCancel(ctx), time.Second)
-}
-
-func (a *attempt) withdraw(ctx context.Context) {
-	if a.published {
-		ctx, cancel := briefly(ctx)
+// saveLastLog waits for the store, as a failure's last lines are the ones that explain it. A try that was told
+// to stop, or has not begun, waits only a little.
+func (a *attempt) saveLastLog(ctx context.Context) {
+	if a.stage == nil {
+		return
+	}
+	begun := !a.start.IsZero()
+	if begun {
+		a.saveLog(ctx)
+	}
+	if !begun || ctx.Err() != nil {
+		parting, cancel := store.Parting(ctx, releasing)
 		defer cancel()
-		_ = a.Store.ClearProgress(ctx, a.run, a.stage.Key) // it goes stale by itself
+		a.saveLog(parting)
 	}
 }
 
 func (a *attempt) saveLog(ctx context.Context) {
+	a.saving.Lock()
+	defer a.saving.Unlock()
 	a.mu.Lock()
-	unsaved, text := a.unsaved, string(a.text)
-	a.unsaved = false
+	log := store.Log{Key: a.stage.Key, Name: a.stage.Name, Machine: a.machine, Started: a.opened, Text: string(a.text)}
+	writes := a.writes
 	a.mu.Unlock()
-	if unsaved {
-		ctx, cancel := briefly(ctx)
-		defer cancel()
-		_ = a.Store.SaveLog(ctx, a.run, store.Log{Key: a.stage.Key, Name: a.stage.Name, Machine: a.machine, Started: a.opened, Text: text})
+	if writes > a.savedWrites && a.Store.SaveLog(ctx, a.request.Run, log) == nil {
+		a.savedWrites = writes
 	}
 }
 

@@ -7,11 +7,8 @@ import (
 	"os"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
-	"github.com/gofrs/flock"
-	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/ldfpg/ldfpg/internal/plan"
@@ -21,71 +18,119 @@ import (
 
 // StageRequest names a stage of a run.
 type StageRequest struct {
-	Run    string      `json:"run"`
-	Plan   string      `json:"plan"`
-	Ticket plan.Ticket `json:"ticket"`
+	Run        string      `json:"run"`
+	Plan       string      `json:"plan"`
+	Submission string      `json:"submission,omitempty"`
+	Ticket     plan.Ticket `json:"ticket"`
 }
 
-var errInputGone = errors.New("an input is missing or damaged")
+// Outcome is how a try at a stage ended.
+type Outcome struct {
+	Kind    string `json:"kind"`
+	Message string `json:"message,omitempty"`
+}
+
+// The kinds of outcome. Each but Succeeded is also the type of the error that RunStage returns.
+const (
+	Succeeded   = "Succeeded"
+	Retryable   = ""            // a failure that counts against the stage's retries
+	BadInput    = "BadInput"    // a failure that the user must mend
+	Permanent   = "Permanent"   // any other failure that a retry would meet again
+	Interrupted = "Interrupted" // the worker stopped, was lost, or had no slot for it
+	HandedBack  = "HandedBack"  // this worker cannot compute it, until someone mends that
+	Busy        = "Busy"        // an earlier try of this run is still computing it
+	Shared      = "Shared"      // another run is computing it
+	InputGone   = "InputGone"   // an input has to be computed again
+)
+
+// kindError is an error whose kind of outcome is known where it arises.
+type kindError struct {
+	error
+	kind string
+}
+
+func (e kindError) Unwrap() error { return e.error }
+
+var errInputGone = kindError{errors.New("an input is missing or damaged"), InputGone}
+
+const longestMessage = 4000
 
 // RunStage computes a stage unless the store has it. Running it twice at once is safe.
 func (a *Activities) RunStage(ctx context.Context, request StageRequest) error {
-	// A ticker beats, as a step may be compiling or uploading for long. Cancellation comes in the replies.
-	defer every(500*time.Millisecond, func() { activity.RecordHeartbeat(ctx) })()
-	at := &attempt{Activities: a, run: request.Run}
-	at.machine, _ = os.Hostname() // only for people
-	p, err := a.plan(ctx, request.Plan)
-	if err == nil {
-		at.stage = p.Graph().Stage(request.Ticket)
-		err = at.claim(ctx)
-	}
-	if err == nil {
+	ctx, tether := tie(ctx)
+	at := a.newAttempt(request, tether.silence)
+	at.tellTrouble = tether.tell
+	outcome := at.try(ctx)
+	tether.untie(ctx, at.key(), request.Submission, outcome)
+	if outcome.Kind == Succeeded {
 		return nil
 	}
-	kind, message := a.classify(ctx, err), err.Error()
-	if errors.Is(ctx.Err(), context.DeadlineExceeded) && at.stage != nil {
-		kind, message = "", TimedOut(at.stage.Timeout)
+	return temporal.NewApplicationError(outcome.Message, outcome.Kind)
+}
+
+func (a *Activities) newAttempt(request StageRequest, leaseTerm time.Duration) *attempt {
+	at := &attempt{Activities: a, request: request, leaseTerm: leaseTerm, tellTrouble: func(string) {}}
+	at.machine, _ = os.Hostname() // only for people
+	return at
+}
+
+// try makes the attempt, and tells people how it ended. It waits out any fault of the store.
+func (a *attempt) try(ctx context.Context) Outcome {
+	ctx = store.Enduring(ctx, a)
+	err := a.claim(ctx)
+	if err == nil {
+		return Outcome{Kind: Succeeded}
 	}
-	switch {
-	case at.stage == nil || kind == Busy && at.start.IsZero():
-	case kind == Busy || kind == Interrupted && ctx.Err() != nil:
-		at.emit(Event{Kind: Stopped, Message: message})
-	case kind == InputGone:
-		at.warn(message + "; computing it again")
-		at.emit(Event{Kind: Stopped})
+	outcome := Outcome{Kind: classify(ctx, err), Message: sendable(err.Error())}
+	started := !a.start.IsZero()
+	switch outcome.Kind {
+	case HandedBack:
+		a.handBack(ctx, outcome.Message)
+	case Shared, Busy, Interrupted:
+		if started {
+			a.emit(Event{Kind: Stopped, Message: outcome.Message})
+		} else if outcome.Kind == Shared && a.isNews(outcome.Message) {
+			a.emit(Event{Kind: Waiting, Message: outcome.Message})
+		}
+	case InputGone:
+		a.warn(outcome.Message + "; computing it again")
+		a.emit(Event{Kind: Stopped})
 	default:
-		at.emit(Event{Kind: Failed, Message: message, BadInput: kind == BadInput})
+		a.emit(Event{Kind: Failed, Message: outcome.Message, BadInput: outcome.Kind == BadInput})
 	}
-	at.saveLog(ctx)
-	// Temporal cannot send invalid UTF-8, and the stage would seem to have lost its worker.
-	return temporal.NewApplicationError(strings.ToValidUTF8(message[:min(len(message), 4000)], "?"), kind)
+	a.saveLastLog(ctx)
+	return outcome
 }
 
-// TimedOut returns the message for a try that took too long, which the worker or the workflow may notice first.
-func TimedOut(limit time.Duration) string {
-	return fmt.Sprintf("it ran past its timeout of %v; raise timeout", limit)
+// sendable cuts a message to what Temporal takes. With invalid UTF-8 the stage would seem to have lost its worker.
+func sendable(message string) string {
+	return strings.ToValidUTF8(message[:min(len(message), longestMessage)], "?")
 }
 
-func (a *Activities) classify(ctx context.Context, err error) string {
+func classify(ctx context.Context, err error) string {
+	known, isKnown := errors.AsType[kindError](err)
 	switch {
-	case errors.Is(err, store.ErrLeased):
-		return Busy
 	case ctx.Err() != nil:
 		return Interrupted
-	case errors.Is(err, errInputGone):
-		return InputGone
-	case a.Lock == "" && (errors.Is(err, store.ErrUnavailable) || errors.Is(err, syscall.ENOSPC)):
-		return Interrupted // a team's run waits for its machines to be mended; a user at a terminal is told
+	case isKnown:
+		return known.kind
+	case errors.Is(err, store.ErrUnavailable):
+		return HandedBack
 	case step.IsBadInput(err):
 		return BadInput
 	case step.IsPermanent(err):
 		return Permanent
 	}
-	return ""
+	return Retryable
 }
 
-// every calls a function at an interval until stop is called.
-func every(interval time.Duration, call func()) (stop func()) {
+// timedOut returns the message for a try that took too long.
+func timedOut(limit time.Duration) string {
+	return fmt.Sprintf("it ran past its timeout of %v; raise timeout", limit)
+}
+
+// every calls a function at an interval, and at once when nudged, until stop is called. nudges may be nil.
+func every(interval time.Duration, nudges <-chan struct{}, call func()) (stop func()) {
 	done := make(chan struct{})
 	var ticking sync.WaitGroup
 	ticking.Go(func() {
@@ -94,10 +139,11 @@ func every(interval time.Duration, call func()) (stop func()) {
 		for {
 			select {
 			case <-ticker.C:
-				call()
+			case <-nudges:
 			case <-done:
 				return
 			}
+			call()
 		}
 	})
 	return func() {
@@ -106,95 +152,10 @@ func every(interval time.Duration, call func()) (stop func()) {
 	}
 }
 
-// claim takes a slot and the stage's lease, and computes the stage if it is still missing by then.
-func (a *attempt) claim(ctx context.Context) error {
+// nudge never blocks. The channel has room for one, which stands for any number.
+func nudge(nudges chan<- struct{}) {
 	select {
-	case a.slots <- struct{}{}:
-		defer func() { <-a.slots }()
-	case <-ctx.Done():
-		return ctx.Err()
+	case nudges <- struct{}{}:
+	default:
 	}
-	const patience = 10 * time.Second // of a team's worker, whose slot others can use
-	for start, told := time.Now(), false; ; told = true {
-		if done, err := a.locate(ctx); done || err != nil {
-			return err
-		}
-		lease, err := a.Store.Acquire(ctx, a.training, store.Holder{Run: a.run, Stage: a.stage.Key, Machine: a.machine, Lock: a.Lock}, a.dead)
-		if err == nil {
-			return a.underLease(ctx, lease)
-		}
-		if !errors.Is(err, store.ErrLeased) || a.Lock == "" && time.Since(start) > patience {
-			return err
-		}
-		if !told {
-			a.emit(Event{Kind: Waiting, Message: err.Error()})
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(min(time.Since(start)/4+20*time.Millisecond, 2*time.Second)):
-		}
-	}
-}
-
-// locate finds the stage's place, and reports whether its artifact is there.
-func (a *attempt) locate(ctx context.Context) (done bool, err error) {
-	a.locator.Store = a.Store
-	if a.place, err = a.locator.Locate(ctx, a.stage); err != nil || a.place.Artifact != nil {
-		return true, err
-	}
-	switch a.training = a.place.Address; {
-	case a.stage.Pinned != "":
-		return false, step.BadInput("the artifact %.12s is gone or damaged; compute or copy it again", a.stage.Pinned)
-	case a.place.Address == "":
-		return false, errInputGone
-	case a.stage.Whole != nil:
-		a.training = store.Address(a.stage.Whole.Key, a.place.Inputs)
-	}
-	return false, nil
-}
-
-// dead reports whether a lease's holder is known to be gone, so that no one need wait for it to lapse.
-func (a *attempt) dead(h store.Holder) bool {
-	if h.Run == a.run && h.Stage == a.stage.Key { // a workflow tries a stage again only when it has given up on the last try
-		return true
-	}
-	if h.Lock == "" || h.Machine != a.machine {
-		return false
-	}
-	lock := flock.New(h.Lock, flock.SetFlag(os.O_RDONLY))
-	defer lock.Close()
-	free, _ := lock.TryRLock() // another user's lock cannot be opened, and proves nothing
-	return free
-}
-
-func (a *attempt) underLease(outer context.Context, lease *store.Lease) error {
-	defer func() {
-		parting, cancel := briefly(outer)
-		defer cancel()
-		lease.Release(parting)
-	}()
-	if done, err := a.locate(outer); done || err != nil {
-		return err
-	}
-	if err := outer.Err(); err != nil { // a stopping worker may be handed the retry of the stage that it just stopped
-		return err
-	}
-	a.start = time.Now()
-	ctx, stop := context.WithCancelCause(outer)
-	stopRenewing := every(store.LeaseTerm/6, func() {
-		if err := lease.Renew(ctx); errors.Is(err, store.ErrLeased) {
-			stop(err)
-		}
-	})
-	stopPublishing := every(time.Second, func() { a.publish(ctx) })
-	err := a.compute(ctx)
-	if err != nil && errors.Is(context.Cause(ctx), store.ErrLeased) {
-		err = store.ErrLeased
-	}
-	stop(nil)
-	stopRenewing()
-	stopPublishing()
-	a.withdraw(outer)
-	return err
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,14 +15,16 @@ import (
 
 	"github.com/ldfpg/ldfpg/internal/parallel"
 	"github.com/ldfpg/ldfpg/internal/plan"
+	"github.com/ldfpg/ldfpg/internal/steps"
 	"github.com/ldfpg/ldfpg/internal/store"
+	"github.com/ldfpg/ldfpg/internal/userfiles"
 	"github.com/ldfpg/ldfpg/step"
 )
 
 func (a *app) artifactsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "artifacts", Short: "List, show, name, copy, verify and clear out what a store holds",
-		Long:    "An ARTIFACT is a name, the start of an address, or RUN:LABEL for a step of a run's best trial.",
+		Long:    "An ARTIFACT is a name, the start of an address, or RUN:LABEL for a step of a run's best trial.\n" + runsAreNamed,
 		Example: "  ldfpg artifacts name tuned:sample my-model\n  ldfpg artifacts copy my-model --to s3://lab/ldfpg",
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
@@ -31,38 +32,6 @@ func (a *app) artifactsCommand() *cobra.Command {
 	a.addStoreFlags(cmd)
 	cmd.AddCommand(a.lsCommand(), a.showCommand(), a.getCommand(), a.nameCommand(), a.unnameCommand(), a.copyCommand(), a.verifyCommand(), a.gcCommand())
 	return cmd
-}
-
-func (a *app) findArtifact(ctx context.Context, reference string) (*store.Store, *store.Manifest, error) {
-	s, err := a.openStore()
-	if err != nil {
-		return nil, nil, err
-	}
-	name, label, ofRun := strings.Cut(reference, ":")
-	if !ofRun {
-		m, err := s.Find(ctx, reference)
-		if err != nil {
-			if run, missing := s.FindRun(ctx, reference); missing == nil && (run.Name == reference || run.ID == reference) {
-				err = step.BadInput("%s is a run; add the label of one of its steps, as in %[1]s:sample", reference)
-			}
-		}
-		return s, m, err
-	}
-	run, p, err := loadRun(ctx, s, name)
-	if err != nil {
-		return nil, nil, err
-	}
-	if err := checkLabel(run, p, label); err != nil {
-		return nil, nil, err
-	}
-	status, err := p.In(s).Status(ctx, run.ID, false)
-	if err != nil {
-		return nil, nil, err
-	}
-	if stage := status.Trials[0].Stage(label); stage != nil && stage.Artifact != nil {
-		return s, stage.Artifact, nil
-	}
-	return nil, nil, step.BadInput("%s has no finished step %q; 'ldfpg status %[1]s' shows how far it is", run.ID, label)
 }
 
 // resolve returns an artifact's address, also if the artifact is too damaged for findArtifact.
@@ -139,15 +108,21 @@ func (a *app) showCommand() *cobra.Command {
 	return a.withArtifact(&cobra.Command{
 		Use: "show ARTIFACT", Short: "Show an artifact, and its lineage back to the input files", Example: "  ldfpg artifacts show my-model",
 	}, 1, func(ctx context.Context, s *store.Store, m *store.Manifest, _ []string) error {
-		names, err1 := s.Names(ctx)
-		lineage, err2 := s.Lineage(ctx, m.Address)
-		if err := errors.Join(err1, err2); err != nil {
+		names, err := s.Names(ctx)
+		if err != nil {
+			return err
+		}
+		lineage, err := s.Lineage(ctx, m.Address)
+		if err != nil {
 			return err
 		}
 		return a.print(namedManifest{m, names[m.Address], lineage}, func(out *table) {
 			out.row("address", m.Address)
 			out.row("names", strings.Join(names[m.Address], ", "))
 			out.row("step", fmt.Sprintf("%s, version %d", m.Step, m.Version))
+			if m.Share > 0 {
+				out.row("trained", fmt.Sprintf("%.3g%% of its length, as an early look", 100*m.Share))
+			}
 			out.row("params", plan.Show(m.Params))
 			out.row("made", fmt.Sprintf("%s on %s in %.1f s, by ldfpg %s", m.Finished.Local().Format(time.DateTime), m.Device, m.Seconds, m.Program))
 			for _, f := range m.Files {
@@ -159,6 +134,9 @@ func (a *app) showCommand() *cobra.Command {
 				var from []string
 				for _, name := range slices.Sorted(maps.Keys(stage.Inputs)) {
 					from = append(from, fmt.Sprintf("%s %.12s", name, stage.Inputs[name]))
+				}
+				if stage.Absent {
+					from = append(from, "(its files are not in this store)")
 				}
 				out.row(fmt.Sprintf("%.12s", stage.Address), stage.Step, strings.Join(from, ", "))
 				for _, f := range stage.Sources {
@@ -175,18 +153,13 @@ func (a *app) getCommand() *cobra.Command {
 	cmd := a.withArtifact(&cobra.Command{
 		Use: "get ARTIFACT --out DIR", Short: "Copy an artifact's files to a folder", Example: "  ldfpg artifacts get my-model --out model",
 	}, 1, func(ctx context.Context, s *store.Store, m *store.Manifest, _ []string) error {
-		paths := []string{}
+		paths, files := []string{}, []userfiles.File{}
 		for _, f := range m.Files {
-			path := filepath.Join(dir, f.Name)
-			if digest, _, err := store.DigestFile(path); !errors.Is(err, os.ErrNotExist) && digest != f.SHA256 && !force {
-				return step.BadInput("%s exists, with other content; choose another --out, or pass --force", path)
-			}
-			paths = append(paths, path)
+			paths = append(paths, filepath.Join(dir, f.Name))
+			files = append(files, storedFile(ctx, s, m, f, f.Name))
 		}
-		for i, f := range m.Files {
-			if err := copyOut(ctx, s, m, f.Name, paths[i]); err != nil {
-				return err
-			}
+		if err := (userfiles.Folder{Dir: dir, Force: force}).Add(files); err != nil {
+			return err
 		}
 		return a.printLines("files", paths)
 	})
@@ -226,44 +199,51 @@ func (a *app) unnameCommand() *cobra.Command {
 
 func (a *app) copyCommand() *cobra.Command {
 	var location string
+	var withData bool
 	cmd := a.withArtifact(&cobra.Command{
 		Use: "copy ARTIFACT --to STORE", Short: "Copy an artifact, its names and its lineage to another store",
 		Long: "Copy an artifact, its names and its lineage to another store.\n" +
-			"A model's lineage includes the MD frames that it was trained on. To share the model alone, send its model.safetensors.",
+			"Of what it came from, only trained weights go along. For the MD frames, the latents and the rest,\n" +
+			"the other store gets the record of how they were made, and their files only with --with-data.",
 		Example: "  ldfpg artifacts copy my-model --to s3://lab/ldfpg",
 	}, 1, func(ctx context.Context, s *store.Store, m *store.Manifest, _ []string) error {
 		to, err := a.openOther(location)
 		if err != nil {
 			return err
 		}
-		names, err1 := s.Names(ctx)
-		lineage, err2 := s.Lineage(ctx, m.Address)
-		if err := errors.Join(err1, err2, to.Probe(ctx)); err != nil {
+		result, err := s.CopyTo(ctx, to, m.Address, func(from *store.Manifest) bool { return withData || holdsWeights(from) })
+		if err != nil {
 			return err
 		}
-		copied, steps := []string{}, map[string]string{}
-		for _, stage := range lineage {
-			if fresh, err := s.CopyTo(ctx, to, stage.Address); err != nil {
-				return err
-			} else if fresh {
-				copied, steps[stage.Address] = append(copied, stage.Address), stage.Step
-			}
+		fmt.Fprintf(a.stderr, "Copied %d artifacts; %s had %d.\n", len(result.Sent), to.Location, len(result.Present))
+		if left := len(result.Described); left > 0 && withData {
+			fmt.Fprintf(a.stderr, "This store does not have the files of %d that it came from.\n", left)
+		} else if left > 0 {
+			fmt.Fprintf(a.stderr, "The files of %d that it came from stay here; --with-data sends those too.\n", left)
 		}
-		for _, name := range names[m.Address] {
-			if err := to.SetName(ctx, name, m.Address, false); err != nil {
-				return err
-			}
-		}
-		fmt.Fprintf(a.stderr, "Copied %d artifacts; %s had the other %d.\n", len(copied), to.Location, len(lineage)-len(copied))
-		return a.print(map[string][]string{"copied": copied}, func(out *table) {
-			for _, address := range copied {
-				out.row(fmt.Sprintf("%.12s", address), steps[address], strings.Join(names[address], " "))
+		return a.print(map[string][]string{"copied": addressesOf(result.Sent), "left": addressesOf(result.Described)}, func(out *table) {
+			for _, sent := range result.Sent {
+				out.row(fmt.Sprintf("%.12s", sent.Address), sent.Step)
 			}
 		})
 	})
 	cmd.Flags().StringVar(&location, "to", "", "a `folder` or s3://bucket/prefix")
+	cmd.Flags().BoolVar(&withData, "with-data", false, "also copy the MD frames, the latents and all else that it came from")
 	require(cmd, "to")
 	return cmd
+}
+
+// holdsWeights reports whether an artifact is a built-in training's. Nothing is known of what a plugin or a command writes.
+func holdsWeights(m *store.Manifest) bool {
+	return slices.ContainsFunc(steps.All(), func(s *step.Step) bool { return s.Name == m.Step && s.Resumable })
+}
+
+func addressesOf(manifests []*store.Manifest) []string {
+	all := []string{}
+	for _, m := range manifests {
+		all = append(all, m.Address)
+	}
+	return all
 }
 
 func (a *app) verifyCommand() *cobra.Command {
@@ -283,13 +263,11 @@ func (a *app) verifyCommand() *cobra.Command {
 		}
 		faults := make([]string, len(addresses))
 		if err := parallel.For(ctx, len(addresses), func(i int) error {
-			err := s.Verify(ctx, addresses[i])
+			err := s.Verify(ctx, addresses[i], forget)
 			if !errors.Is(err, store.ErrDamaged) {
 				return err
 			}
-			if faults[i] = err.Error(); forget {
-				return s.Forget(ctx, addresses[i])
-			}
+			faults[i] = err.Error()
 			return nil
 		}); err != nil {
 			return err
@@ -306,6 +284,6 @@ func (a *app) verifyCommand() *cobra.Command {
 		}
 		return err
 	})
-	cmd.Flags().BoolVar(&forget, "forget", false, "drop damaged artifacts, so that they are computed again")
+	cmd.Flags().BoolVar(&forget, "forget", false, "drop damaged artifacts, so that they are computed again, and damaged checkpoints")
 	return cmd
 }

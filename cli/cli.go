@@ -18,6 +18,7 @@ import (
 
 	"github.com/ldfpg/ldfpg/internal/execstep"
 	"github.com/ldfpg/ldfpg/internal/steps"
+	"github.com/ldfpg/ldfpg/internal/store"
 	"github.com/ldfpg/ldfpg/step"
 	"github.com/ldfpg/ldfpg/workers"
 )
@@ -79,7 +80,7 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer, plugins .
 		return exitInterrupted
 	}
 	fmt.Fprintln(stderr, "ldfpg:", err)
-	if step.IsBadInput(err) {
+	if step.IsBadInput(err) || store.IsRefusal(err) {
 		return exitBadInput
 	}
 	return exitFailed

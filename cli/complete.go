@@ -127,6 +127,7 @@ func (a *app) completionStore() *store.Store {
 	if err != nil {
 		return nil
 	}
+	s.Warn = nil
 	return s
 }
 
@@ -142,7 +143,7 @@ func (a *app) runIDs(ctx context.Context, _ []string) (ids []string) {
 
 func (a *app) runLabels(ctx context.Context, args []string) (labels []string) {
 	if s := a.completionStore(); s != nil {
-		if _, p, err := plan.LoadRun(ctx, s, args[0]); err == nil {
+		if _, p, err := a.loadRun(ctx, s, args[0]); err == nil {
 			for _, label := range p.Labels() {
 				labels = append(labels, printable(label))
 			}

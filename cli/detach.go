@@ -43,7 +43,8 @@ func (e *execution) spawn(ctx context.Context, local workers.Local) error {
 	}
 	defer log.Close()
 	owner := exec.Command(program, "resume", e.record.ID, "--home", e.home, "--store", e.store.Location, "--device", e.device,
-		"--s3-endpoint", e.bucket.Endpoint, fmt.Sprint("--instance-role=", e.bucket.InstanceRole), fmt.Sprint("--cache-gib=", e.cacheGiB))
+		"--s3-endpoint", e.bucket.Endpoint, fmt.Sprint("--instance-role=", e.bucket.InstanceRole), fmt.Sprint("--cache-gib=", e.cacheGiB),
+		fmt.Sprint("--force=", e.force))
 	owner.Stdout, owner.Stderr, owner.SysProcAttr = log, log, &syscall.SysProcAttr{Setsid: true}
 	if err := owner.Start(); err != nil {
 		return err

@@ -65,7 +65,8 @@ func checkBuild() (string, error) {
 func checkDevice(choice string) (string, error) {
 	name, err := device.Resolve(choice)
 	if choice == device.Auto && name == device.CPU {
-		name += " (a GPU needs NVIDIA's driver and cuBLAS; --device cuda says what is missing)"
+		reason, _ := device.WhyNotGPU()
+		name += " (" + reason.Error() + ")"
 	}
 	return name, err
 }
@@ -75,7 +76,7 @@ func (a *app) checkStore(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return s.Location + " can be written, and honours conditional writes", s.Probe(ctx)
+	return s.Location + " can be written, read, listed and cleared, and honours conditional writes", s.Probe(ctx)
 }
 
 func (a *app) checkServer(ctx context.Context) (string, error) {

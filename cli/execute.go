@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/ldfpg/ldfpg/activities"
 	"github.com/ldfpg/ldfpg/internal/plan"
@@ -23,15 +25,23 @@ type execution struct {
 	plan    *plan.Plan
 	record  store.Run
 	cached  map[string]bool // the stages that were there before
+	waits   storeWaits
 }
 
 func (e *execution) execute(ctx context.Context) error {
-	if err := errors.Join(e.claim(), e.checkOut()); err != nil {
+	if err := e.claim(); err != nil {
+		return err
+	}
+	e.rememberFolder(ctx)
+	if err := e.checkOut(ctx); err != nil {
 		return err
 	}
 	result, err := e.attempt(ctx)
-	if errors.Is(err, store.ErrDamaged) { // met in copying the results out
-		e.warn(err.Error() + "; computing it again")
+	if damaged, ok := errors.AsType[damagedError](err); ok { // met in copying the results out
+		e.warn(damaged.Error() + "; computing it again")
+		if err := e.store.Forget(ctx, damaged.address); err != nil {
+			return err
+		}
 		result, err = e.attempt(ctx)
 	}
 	if result == nil {
@@ -41,58 +51,87 @@ func (e *execution) execute(ctx context.Context) error {
 }
 
 func (e *execution) attempt(ctx context.Context) (*runResult, error) {
-	scan := e.plan.In(e.store)
-	before, err := scan.Results(ctx, nil)
+	// A stored plan keeps gc off what it uses. A store that can only be read still gives its results.
+	unwritable := e.store.SavePlan(ctx, e.record.Plan, e.plan)
+	if err := e.store.AwaitGC(ctx); err != nil {
+		return nil, err
+	}
+	results, err := e.plan.In(e.store).Results(ctx, nil)
 	if err != nil {
 		return nil, err
 	}
 	e.cached = map[string]bool{}
-	for _, stage := range before.Stages() {
+	for _, stage := range results.Stages() {
 		if stage.State == store.Done {
 			e.cached[stage.Key] = true
 		}
 	}
-	after := plan.Status{Results: before}
-	if before.Complete {
+	if results.Complete {
 		fmt.Fprintf(e.stderr, "All %d stages are in the store; nothing to compute.\n", len(e.cached))
-		e.recordFinished(ctx, before.Ending())
+		if unwritable == nil {
+			unwritable = e.recordFinished(ctx, results.Ending())
+		}
+		if unwritable != nil {
+			e.warn("the run was not recorded: " + unwritable.Error())
+		}
 	} else {
 		if err := e.store.Probe(ctx); err != nil {
 			return nil, err
 		}
+		// The store has worked, so from here on a fault of it is one to wait out.
+		ctx = store.Enduring(ctx, &e.waits)
 		if e.detach {
 			return nil, e.startDetached(ctx)
 		}
-		if err := e.compute(ctx, before); err != nil {
+		if err := e.compute(ctx, results); err != nil {
 			return nil, err
 		}
-		if after, err = e.plan.In(e.store).Status(ctx, e.record.ID, false); err != nil {
+		after, err := e.plan.In(e.store).Status(ctx, e.record.ID, false)
+		if err != nil {
 			return nil, err
 		}
+		results = after.Results
 	}
-	failure := e.failureError(after.Results)
+	failure := e.failureError(results)
 	if step.IsBadInput(failure) && !e.plan.Swept {
 		return nil, failure
 	}
-	result := newRunResult(e.record, e.plan, after.Results, e.cached)
-	result.State = after.Ending()
+	result := newRunResult(e.record, e.plan, results, e.cached)
+	result.State = results.Ending()
 	result.Files, err = e.export(ctx, result)
 	return result, errors.Join(failure, err)
 }
 
-// recordFinished lists a run that needed no server. A store that can only be read still gives its results.
-func (e *execution) recordFinished(ctx context.Context, ending string) {
-	if known, err := e.store.LoadRun(ctx, e.record.ID); err == nil && known.State == ending {
-		return
-	}
-	err := workers.Record(ctx, e.store, e.record, e.plan, func(*plan.Template) bool { return false })
-	if err == nil {
-		err = e.store.EndRun(ctx, e.record.ID, ending)
-	}
+// recordFinished lists a run that needed no server. It becomes the latest, as its name then stands for it.
+func (e *execution) recordFinished(ctx context.Context, ending string) error {
+	runs, err := e.store.Runs(ctx)
 	if err != nil {
-		e.warn("the run was not recorded: " + err.Error())
+		return err
+	}
+	if len(runs) > 0 && runs[0].ID == e.record.ID && runs[0].State == ending && runs[0].Out == e.record.Out {
+		return e.store.SaveRun(ctx, runs[0]) // gc goes by the time of the record
+	}
+	if err := workers.Record(ctx, e.store, e.record, e.plan, func(*plan.Template) bool { return false }); err != nil {
+		return err
+	}
+	return e.store.EndRun(ctx, e.record.ID, ending)
+}
+
+// storeWaits tells the user when the command itself waits for the store.
+type storeWaits struct {
+	out     io.Writer
+	waiting atomic.Int32
+}
+
+// Waiting implements store.Watcher.
+func (w *storeWaits) Waiting(cause error) {
+	if w.waiting.Add(1) == 1 {
+		fmt.Fprintln(w.out, printable("waiting: "+cause.Error()))
 	}
 }
+
+// Ended implements store.Watcher.
+func (w *storeWaits) Ended(bool) { w.waiting.Add(-1) }
 
 func (e *execution) compute(ctx context.Context, before *plan.Results) error {
 	display := newProgress(e.stderr, e.plan.Swept)
@@ -117,7 +156,7 @@ func (e *execution) compute(ctx context.Context, before *plan.Results) error {
 			display.say(t.Label, "needs 'ldfpg worker --queue %s', with the same LDFPG_HOME and LDFPG_STORE", t.Queue)
 		}
 	}
-	config := activities.Config{Store: e.store, Steps: e.steps, Device: e.device, Observe: display.observe}
+	config := activities.Config{Store: e.store, Steps: e.steps, Device: e.device, CheckDevice: deviceCheck(e.device), Observe: display.observe}
 	return workers.Local{Run: e.record}.Execute(ctx, e.plan, config, func() { display.line("Another ldfpg owns this run; waiting for it.") })
 }
 
@@ -125,7 +164,7 @@ func (e *execution) compute(ctx context.Context, before *plan.Results) error {
 func (e *execution) failureError(results *plan.Results) error {
 	failed := results.Count(store.Failed)
 	if failed == 0 {
-		if best := results.Trials[0]; best.Objective != nil && best.Rank == 0 {
+		if results.Trials[0].Objective != nil && results.Best() == nil {
 			return errors.New("no trial can win, as all copy their training frames; see their novelty")
 		}
 		return nil

@@ -4,16 +4,16 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/ldfpg/ldfpg/internal/plan"
 	"github.com/ldfpg/ldfpg/internal/spec"
 	"github.com/ldfpg/ldfpg/internal/store"
+	"github.com/ldfpg/ldfpg/internal/userfiles"
 	"github.com/ldfpg/ldfpg/step"
 )
 
@@ -23,116 +23,164 @@ const (
 	sweepReportFile = "sweep.html"
 )
 
-func sameFile(a, b string) bool {
-	first, err1 := os.Stat(a)
-	second, err2 := os.Stat(b)
-	return err1 == nil && err2 == nil && os.SameFile(first, second)
+func (e *execution) outFolder() userfiles.Folder {
+	inputs := step.Paths(e.plan.UserFiles(func(*plan.Template) bool { return true }))
+	return userfiles.Folder{Dir: e.out, Force: e.force, Inputs: slices.Concat(inputs, e.record.Specs)}
 }
 
-// checkOut finds out before any training whether the outputs can be written without harm. It leaves nothing behind.
-func (e *execution) checkOut() error {
+// rememberFolder keeps a run's folder in its record when it is run again without --out, while that holds its files.
+func (e *execution) rememberFolder(ctx context.Context) {
+	if e.record.Out != "" {
+		return
+	}
+	known, err := e.store.LoadRun(ctx, e.record.ID)
+	if err == nil && known.Out != "" && userfiles.ReadLedger(known.Out).Run == known.ID {
+		e.record.Out = known.Out
+	}
+}
+
+// runsOwnSpec reports whether the run's spec is the folder's pipeline.yaml, which then stays as the user wrote it.
+func (e *execution) runsOwnSpec() bool {
+	return slices.ContainsFunc(e.record.Specs, func(path string) bool {
+		return userfiles.SameFile(path, filepath.Join(e.out, spec.ResolvedFile))
+	})
+}
+
+// outputNames returns the names of the files that the run may write.
+func (e *execution) outputNames() (names []string) {
+	for _, o := range e.plan.Outputs {
+		names = append(names, o.Name)
+	}
+	if e.plan.Swept {
+		names = append(names, rankingFile, sweepReportFile)
+	}
+	if !e.runsOwnSpec() {
+		names = append(names, spec.ResolvedFile)
+	}
+	return names
+}
+
+// checkOut finds out before any training whether the outputs can be written without harm.
+func (e *execution) checkOut(ctx context.Context) error {
 	if e.out == "" {
 		return nil
 	}
-	inputs := e.plan.UserFiles(func(*plan.Template) bool { return true })
-	outputs := append(slices.Clone(e.plan.Outputs), plan.Output{Name: spec.ResolvedFile})
-	if e.plan.Swept {
-		outputs = append(outputs, plan.Output{Name: rankingFile}, plan.Output{Name: sweepReportFile})
+	if err := e.adoptFolder(ctx); err != nil {
+		return err
 	}
-	for _, o := range outputs {
-		if target := filepath.Join(e.out, o.Name); slices.ContainsFunc(inputs, func(f step.File) bool { return sameFile(f.Path, target) }) {
-			return step.BadInput("%s is an input, and the results would replace it; choose another --out", target)
-		}
-	}
-	existing := filepath.Clean(e.out)
-	for _, err := os.Lstat(existing); err != nil && existing != filepath.Dir(existing); _, err = os.Lstat(existing) {
-		existing = filepath.Dir(existing)
-	}
-	probe, err := os.CreateTemp(existing, ".ldfpg-")
-	if err != nil {
-		return step.BadInput("the results cannot be written to %s: %v; choose another --out", e.out, errors.Unwrap(err))
-	}
-	return errors.Join(probe.Close(), os.Remove(probe.Name()))
+	return e.outFolder().Check(e.outputNames())
 }
 
-// export copies the best trial's outputs from the store, and returns the paths that it wrote.
+// export writes the run's files to its folder, and returns their paths. A run with no best
+// trial does not take the place of one that had results.
 func (e *execution) export(ctx context.Context, result *runResult) (paths []string, err error) {
 	if e.out == "" {
 		return nil, nil
 	}
-	write := func(name string, content []byte) error {
-		paths = append(paths, filepath.Join(e.out, name))
-		return replaceFile(paths[len(paths)-1], bytes.NewReader(content))
+	files, err := result.files(ctx, e.store, e.steps)
+	if err != nil || len(files) == 0 {
+		return nil, err
 	}
-	if e.plan.Swept {
+	folder := e.outFolder()
+	if result.Best() == nil {
+		for name := range folder.Own() {
+			if name != rankingFile && name != sweepReportFile {
+				fmt.Fprintf(e.stderr, "No trial has won, so %s is left as it was; 'ldfpg results %s' has the trials.\n", e.out, e.record.ID)
+				return nil, nil
+			}
+		}
+	}
+	if e.runsOwnSpec() {
+		files = slices.DeleteFunc(files, func(f userfiles.File) bool { return f.Name == spec.ResolvedFile })
+	}
+	if err := verifyExported(e.out, files); err != nil {
+		return nil, err
+	}
+	if err := folder.Replace(e.record.ID, files); err != nil {
+		return nil, err
+	}
+	for _, f := range files {
+		paths = append(paths, filepath.Join(e.out, f.Name))
+	}
+	return paths, nil
+}
+
+// verifyExported reads the stored files that a folder has already. They are not copied again, and damage to
+// them would go unseen until the user's copy was the only good one.
+func verifyExported(dir string, files []userfiles.File) error {
+	exported := userfiles.ReadLedger(dir).Files
+	for _, f := range files {
+		if exported[f.Name] != f.SHA256 {
+			continue
+		}
+		if err := f.WriteTo(io.Discard); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// files returns a sweep's ranking and report, and the best trial's outputs.
+func (r *runResult) files(ctx context.Context, s *store.Store, steps step.Registry) (files []userfiles.File, err error) {
+	if r.plan.Swept {
 		var ranking bytes.Buffer
-		if err := errors.Join(result.csv(&ranking), write(rankingFile, ranking.Bytes())); err != nil {
+		if err := r.csv(&ranking); err != nil {
 			return nil, err
 		}
-		page, err := result.html(ctx, e.store)
-		if err == nil {
-			err = write(sweepReportFile, page)
-		}
+		page, err := r.html(ctx, s)
 		if err != nil {
-			return paths, err
+			return nil, err
 		}
+		files = append(files, userfiles.Bytes(rankingFile, ranking.Bytes()), userfiles.Bytes(sweepReportFile, page))
 	}
-	best := result.Trials[0]
-	if e.plan.Swept && (best.Rank != 1 || best.Round != len(e.plan.Rounds)) || best.State != store.Done {
-		return paths, nil
+	best := r.Best()
+	if best == nil {
+		return files, nil
 	}
-	for _, o := range e.plan.Outputs {
+	for _, o := range r.plan.Outputs {
 		stage := best.Stage(o.Label)
 		if stage == nil {
 			continue
 		}
-		if !stage.Artifact.Has(o.File) {
-			return paths, step.BadInput("the output %s is %s/%s, but that step made no such file; see what %s holds", o.Name, o.Label, o.File, stage.Folder)
+		at := slices.IndexFunc(stage.Artifact.Files, func(f store.File) bool { return f.Name == o.File })
+		if at < 0 {
+			return nil, step.BadInput("the output %s is %s/%s, but that step made no such file; see what %s holds",
+				o.Name, o.Label, o.File, stage.Folder)
 		}
-		target := filepath.Join(e.out, o.Name)
-		if err := copyOut(ctx, e.store, stage.Artifact, o.File, target); err != nil {
-			if errors.Is(err, store.ErrDamaged) {
-				err = errors.Join(err, e.store.Forget(ctx, stage.Address))
-			}
-			return paths, err
-		}
-		paths = append(paths, target)
+		files = append(files, storedFile(ctx, s, stage.Artifact, stage.Artifact.Files[at], o.Name))
 	}
-	if slices.ContainsFunc(e.record.Specs, func(path string) bool { return sameFile(path, filepath.Join(e.out, spec.ResolvedFile)) }) {
-		return paths, nil // the user's own spec stays as they wrote it
+	resolved, err := r.plan.Resolved(best, steps)
+	if err != nil {
+		return nil, err
 	}
-	text, err := e.plan.Resolved(best, e.steps)
-	if err == nil {
-		err = write(spec.ResolvedFile, text)
-	}
-	return paths, err
+	return append(files, userfiles.Bytes(spec.ResolvedFile, resolved)), nil
 }
 
-func copyOut(ctx context.Context, s *store.Store, m *store.Manifest, name, target string) error {
-	local, err := s.Fetch(ctx, m, name)
-	if err != nil {
-		return err
-	}
-	defer local.Close()
-	file, err := os.Open(filepath.Join(local.Dir, name))
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	return replaceFile(target, file)
+// damagedError is a file of an artifact that did not match its digest.
+type damagedError struct {
+	error
+	address string
 }
 
-// replaceFile makes a file appear whole or not at all.
-func replaceFile(path string, content io.Reader) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+func (e damagedError) Unwrap() error { return e.error }
+
+// storedFile returns a file of an artifact, under another name.
+func storedFile(ctx context.Context, s *store.Store, m *store.Manifest, f store.File, name string) userfiles.File {
+	return userfiles.File{Name: name, SHA256: f.SHA256, WriteTo: func(w io.Writer) error {
+		local, err := s.Fetch(ctx, m, f.Name)
+		if errors.Is(err, store.ErrDamaged) {
+			return damagedError{err, m.Address}
+		}
+		if err != nil {
+			return err
+		}
+		defer local.Close()
+		file, err := os.Open(filepath.Join(local.Dir, f.Name))
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		_, err = io.Copy(w, file)
 		return err
-	}
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o666))
-	if err != nil {
-		return err
-	}
-	if _, err = io.Copy(file, content); err == nil {
-		err = file.CloseAtomicallyReplace()
-	}
-	return errors.Join(err, file.Cleanup())
+	}}
 }

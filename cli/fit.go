@@ -9,6 +9,7 @@ import (
 
 	"github.com/ldfpg/ldfpg/internal/example"
 	"github.com/ldfpg/ldfpg/internal/spec"
+	"github.com/ldfpg/ldfpg/internal/userfiles"
 	"github.com/ldfpg/ldfpg/pipelines"
 	"github.com/ldfpg/ldfpg/step"
 )
@@ -53,11 +54,15 @@ func (a *app) demoCommand() *cobra.Command {
 		Example: "  ldfpg demo --out demo",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			topology, trajectory, err := example.Write(filepath.Join(o.out, "example"))
-			if err != nil {
-				return step.BadInput("%w; choose another --out", err)
+			folder := userfiles.Folder{Dir: filepath.Join(o.out, "example"), Force: o.force}
+			var files []userfiles.File
+			for name, content := range example.Files() {
+				files = append(files, userfiles.Bytes(name, content))
 			}
-			return a.fit(cmd, &o, topology, []string{trajectory})
+			if err := folder.Add(files); err != nil {
+				return err
+			}
+			return a.fit(cmd, &o, filepath.Join(folder.Dir, example.Topology), []string{filepath.Join(folder.Dir, example.Trajectory)})
 		},
 	}
 	a.addFitFlags(cmd, &o, "ldfpg-demo")

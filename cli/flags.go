@@ -27,10 +27,30 @@ func (a *app) resolveDevice(choice string) (string, error) {
 	if err != nil {
 		return "", step.BadInput("%w", err)
 	}
-	if name == device.CPU && !device.SIMD {
-		a.warn(slowBuild)
+	for _, warning := range deviceWarnings(choice, name) {
+		a.warn(warning)
 	}
 	return name, nil
+}
+
+// deviceWarnings says what makes a choice of device slower than the user may expect.
+func deviceWarnings(choice, name string) (warnings []string) {
+	if name != device.CPU {
+		return nil
+	}
+	if choice == device.Auto {
+		if reason, hasDriver := device.WhyNotGPU(); hasDriver {
+			warnings = append(warnings, "computing on the CPU: "+reason.Error())
+		}
+	}
+	if !device.SIMD {
+		warnings = append(warnings, slowBuild)
+	}
+	return warnings
+}
+
+func deviceCheck(name string) func() error {
+	return func() error { return device.Check(name) }
 }
 
 func (a *app) warn(message string) { fmt.Fprintln(a.stderr, "warning:", printable(message)) }

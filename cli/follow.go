@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -17,6 +16,13 @@ func (e *execution) follow(ctx context.Context, display *progress) error {
 	ended := make(chan error, 1)
 	go func() { ended <- e.cluster.Await(ctx, e.record.ID) }()
 	scan, shown := e.plan.In(e.store), map[string]string{}
+	said, trouble := map[string]bool{}, ""
+	once := func(message string) {
+		if !said[message] {
+			said[message] = true
+			display.line(message)
+		}
+	}
 	for wait := time.Second; ; {
 		select {
 		case err := <-ended:
@@ -30,12 +36,21 @@ func (e *execution) follow(ctx context.Context, display *progress) error {
 		}
 		wait = min(max(time.Second, 20*time.Since(start)), 30*time.Second)
 		e.showChanges(display, status, shown)
-		for _, queue := range unserved(ctx, e.cluster, status) {
-			if shown[queue] == "" {
-				shown[queue] = store.Pending
-				display.line(unservedText(queue))
-			}
+		for _, p := range status.HandedBack {
+			once(p.Name + " was handed back: " + p.Trouble)
 		}
+		queues := unserved(ctx, e.cluster, status)
+		for _, queue := range queues {
+			once(workers.Unserved(queue))
+		}
+		running := e.record
+		running.State = store.Running
+		now := workers.Assess(ctx, e.store, running, e.cluster).Trouble
+		explained := len(status.HandedBack) > 0 || len(queues) > 0
+		if now != "" && trouble == "" && !explained {
+			display.line("waiting: " + now)
+		}
+		trouble = now
 	}
 }
 
@@ -56,12 +71,10 @@ func (e *execution) showChanges(display *progress, status plan.Status, shown map
 
 // unserved returns the queues on which a stage waits for a worker that is not there.
 func unserved(ctx context.Context, cluster *workers.Cluster, status plan.Status) []string {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
 	return slices.DeleteFunc(status.WaitingQueues(), func(queue string) bool {
 		served, err := cluster.Served(ctx, queue)
 		return served || err != nil
 	})
-}
-
-func unservedText(queue string) string {
-	return fmt.Sprintf("No worker is free on the queue %s. If none serves it, start one: ldfpg worker --queue %[1]s", queue)
 }

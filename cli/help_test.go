@@ -55,9 +55,11 @@ func TestCompletions(t *testing.T) {
 	t.Chdir(t.TempDir())
 	t.Setenv("LDFPG_STORE", "store")
 	s := Must(store.Open("store", store.Options{}))(t)
-	OK(t, s.SavePlan(t.Context(), "p", map[string]any{"steps": []any{map[string]string{"label": "energy"}}}))
-	OK(t, s.SaveRun(t.Context(), store.Run{ID: "scan-1234", Name: "scan", Plan: "p"}))
-	OK(t, s.SetName(t.Context(), "my-model", "0123", false))
+	digest := store.Digest(nil)
+	OK(t, s.SavePlan(t.Context(), digest, map[string]any{"steps": []any{map[string]string{"label": "energy"}}}))
+	OK(t, s.SaveRun(t.Context(), store.Run{ID: "scan-1234abcd", Name: "scan", Plan: digest}))
+	Must(s.Commit(t.Context(), store.Manifest{Address: digest}, t.TempDir()))(t)
+	OK(t, s.SetName(t.Context(), "my-model", digest, false))
 	Write(t, ".", "turn.yaml", "steps: {mine: {uses: exec}}")
 	const noFiles, extensions, folders, more = "\n:4\n", "\n:8\n", ":16\n", "\n:6\n"
 	for line, want := range map[string][]string{
@@ -73,7 +75,7 @@ func TestCompletions(t *testing.T) {
 		"demo --set encoder.lat":               {"encoder.latent=" + more},
 		"demo --set encoder.rate_schedule=cos": {"encoder.rate_schedule=cosine" + more},
 		"run turn.yaml --set mine.comm":        {"mine.command=" + more},
-		"status ":                              {"scan-1234" + noFiles},
+		"status ":                              {"scan-1234abcd" + noFiles},
 		"logs scan ":                           {"energy" + noFiles},
 		"artifacts show ":                      {"my-model" + noFiles},
 		"sample my":                            {"my-model" + noFiles},

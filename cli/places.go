@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -47,7 +48,8 @@ func (p *places) addFlags(cmd *cobra.Command) {
 	}
 }
 
-func (p *places) openStore() (s *store.Store, err error) {
+func (a *app) openStore() (s *store.Store, err error) {
+	p := &a.places
 	if p.home, err = filepath.Abs(cmp.Or(p.home, os.Getenv("LDFPG_HOME"), ".ldfpg")); err != nil {
 		return nil, err
 	}
@@ -55,12 +57,22 @@ func (p *places) openStore() (s *store.Store, err error) {
 		return nil, step.BadInput("the home %s is a file; set LDFPG_HOME to a folder", p.home)
 	}
 	p.store = cmp.Or(p.store, os.Getenv("LDFPG_STORE"), filepath.Join(p.home, "store"))
-	return p.openOther(p.store)
+	return a.openOther(p.store)
 }
 
-func (p *places) openOther(location string) (*store.Store, error) {
-	p.bucket.Cache, p.bucket.CacheBytes = filepath.Join(p.home, "cache"), int64(p.cacheGiB*(1<<30))
-	return store.Open(location, p.bucket)
+func (a *app) openOther(location string) (*store.Store, error) {
+	a.bucket.Cache, a.bucket.CacheBytes = filepath.Join(a.home, "cache"), int64(a.cacheGiB*(1<<30))
+	s, err := store.Open(location, a.bucket)
+	if err != nil {
+		return nil, err
+	}
+	var said sync.Map
+	s.Warn = func(message string) {
+		if _, again := said.LoadOrStore(message, true); !again {
+			a.warn(message)
+		}
+	}
+	return s, nil
 }
 
 // dial returns nil, and a closer that does nothing, if the user named no cluster.

@@ -69,8 +69,13 @@ func (p *progress) observe(e activities.Event) {
 	case e.Kind == activities.Started:
 		p.end(e.Key)
 		p.start(e)
-	case e.Kind == activities.Warned, e.Kind == activities.Waiting:
+	case e.Kind == activities.Warned, e.Kind == activities.Waiting, e.Kind == activities.Stalled:
 		p.say(e.Name, "%s: %s", e.Kind, e.Message)
+	case e.Kind == activities.Recovered:
+		p.say(e.Name, "goes on")
+	case e.Kind == activities.Declined:
+		p.end(e.Key)
+		p.say(e.Name, "waiting: %s", e.Message)
 	case e.Kind == activities.Resumed:
 		p.say(e.Name, "resumed from the checkpoint at step %.0f", e.Done)
 	case e.Kind == activities.Failed && (p.sweep || !e.BadInput): // a single run's bad input is told once, at the end

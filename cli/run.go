@@ -29,6 +29,7 @@ type runOptions struct {
 	slots   int
 	device  string
 	detach  bool
+	force   bool
 	silence time.Duration
 }
 
@@ -38,6 +39,7 @@ func (a *app) addExecutionFlags(cmd *cobra.Command, o *runOptions, defaultOut st
 	a.addFlags(cmd)
 	addDeviceFlag(cmd, &o.device)
 	cmd.Flags().StringVar(&o.out, "out", defaultOut, "`folder` for the results; of a sweep, its best trial's")
+	cmd.Flags().BoolVar(&o.force, "force", false, "replace files in that folder that ldfpg did not write, or that were changed since")
 	cmd.Flags().IntVar(&o.slots, "slots", 0, fmt.Sprintf("stages at once, which share the cores (default: one for each core and at least 2; %d on a cluster)", clusterSlots))
 	cmd.Flags().BoolVar(&o.detach, "detach", false, "start the run, print its ID, and return")
 	cmd.Flags().DurationVar(&o.silence, "worker-timeout", workers.UsualSilence, "how long a team's worker may go unheard before its stage goes to another")
@@ -82,7 +84,7 @@ func (a *app) open(ctx context.Context, o *runOptions) (e *execution, closer fun
 	if o.slots < 0 || o.silence < 2*time.Second {
 		return nil, nil, step.BadInput("--slots must be at least 1, and --worker-timeout at least 2s")
 	}
-	e = &execution{app: a, runOptions: o}
+	e = &execution{app: a, runOptions: o, waits: storeWaits{out: a.stderr}}
 	if e.store, err = a.openStore(); err != nil {
 		return nil, nil, err
 	}
@@ -104,13 +106,22 @@ func (a *app) run(ctx context.Context, o *runOptions, s *spec.Spec) error {
 	if e.plan, err = a.buildPlan(ctx, s, o.sets, plan.Setting{Store: e.store, GPU: device.Accelerated(o.device)}); err != nil {
 		return err
 	}
-	e.record = store.Run{Name: e.plan.Name, Plan: e.plan.Digest()}
+	e.record = store.Run{Name: e.plan.Name, Plan: e.plan.Digest(), Subject: subjectOf(e.plan)}
 	for _, path := range s.Files {
 		if path, err := filepath.Abs(path); err == nil {
 			e.record.Specs = append(e.record.Specs, path)
 		}
 	}
 	return e.execute(ctx)
+}
+
+// subjectOf returns the path of the topology that a plan reads, if it reads one.
+func subjectOf(p *plan.Plan) string {
+	files := p.UserFiles(func(t *plan.Template) bool { return t.Step == "frames" })
+	if len(files) == 0 {
+		return ""
+	}
+	return files[0].Path
 }
 
 var notInID = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
@@ -150,7 +161,13 @@ func (a *app) resumeCommand() *cobra.Command {
 				return err
 			}
 			defer closer()
-			if e.record, e.plan, err = plan.LoadRun(ctx, e.store, args[0]); err != nil {
+			if e.record, e.plan, err = a.loadRun(ctx, e.store, args[0]); err != nil {
+				return err
+			}
+			if _, byFolder := runOfFolder([]store.Run{e.record}, args[0]); byFolder {
+				e.out = cmp.Or(e.out, args[0]) // it may have been moved, and another run may have its old place
+			}
+			if err := e.upgrade(ctx); err != nil {
 				return err
 			}
 			if err := e.checkResumable(); err != nil {
@@ -161,6 +178,21 @@ func (a *app) resumeCommand() *cobra.Command {
 	}
 	a.addExecutionFlags(cmd, &o, "")
 	return cmd
+}
+
+// upgrade moves an unfinished run of another build to this build's steps. Stages whose steps are the same keep
+// their results and checkpoints.
+func (e *execution) upgrade(ctx context.Context) error {
+	upgraded, changed := e.plan.Upgraded(e.steps)
+	if !changed || workers.Assess(ctx, e.store, e.record, e.cluster).IsDriven() {
+		return nil
+	}
+	results, err := e.plan.In(e.store).Results(ctx, nil)
+	if err != nil || results.Complete {
+		return err
+	}
+	e.plan, e.record.Plan = upgraded, upgraded.Digest()
+	return nil
 }
 
 // checkResumable makes someone else's run a new one of this user's, so that its paths are never written to.

@@ -4,16 +4,17 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/ldfpg/ldfpg/internal/parallel"
 	"github.com/ldfpg/ldfpg/internal/plan"
-	"github.com/ldfpg/ldfpg/internal/spec"
 	"github.com/ldfpg/ldfpg/internal/store"
-	"github.com/ldfpg/ldfpg/pipelines"
 	"github.com/ldfpg/ldfpg/step"
 	"github.com/ldfpg/ldfpg/workers"
 )
@@ -21,14 +22,18 @@ import (
 // watched is a run that a command looks at. Looking starts no server, and so revives nothing.
 type watched struct {
 	store.Run
-	store   *store.Store
-	cluster *workers.Cluster // nil unless the user named one and the run is a cluster's
-	plan    *plan.Plan
+	store     *store.Store
+	cluster   *workers.Cluster // nil unless the user named one and the run is a cluster's
+	plan      *plan.Plan
+	condition workers.Condition
 }
+
+const runsAreNamed = "A RUN is its ID, its --out folder, or its spec's name, which stands for the latest run of that name."
 
 // withRun makes a command that takes a run.
 func (a *app) withRun(cmd *cobra.Command, act func(ctx context.Context, w *watched, args []string) error) *cobra.Command {
 	a.addFlags(cmd)
+	cmd.Long = cmd.Short + ".\n" + runsAreNamed
 	if cmd.Args == nil {
 		cmd.Args = cobra.ExactArgs(1)
 	}
@@ -37,37 +42,55 @@ func (a *app) withRun(cmd *cobra.Command, act func(ctx context.Context, w *watch
 		if w.store, err = a.openStore(); err != nil {
 			return err
 		}
-		if w.Run, w.plan, err = loadRun(ctx, w.store, args[0]); err != nil {
+		if w.Run, w.plan, err = a.loadRun(ctx, w.store, args[0]); err != nil {
 			return err
 		}
-		if w.Cluster != "" && w.State == store.Running {
-			cluster, closer, err := a.dial(ctx)
-			if err != nil {
-				a.warn(err.Error())
-			} else {
-				defer closer()
-				w.cluster = cluster
-			}
-		}
-		w.State = workers.State(ctx, w.Run, w.cluster)
+		var closer func()
+		w.cluster, closer = a.clusterOf(ctx, w.Run)
+		defer closer()
+		w.condition = a.assess(ctx, w.store, w.Run, w.cluster)
+		w.State = w.condition.State
 		return act(ctx, w, args[1:])
 	}
 	return cmd
 }
 
-// loadRun explains the mistake of giving a spec's file for its run.
-func loadRun(ctx context.Context, s *store.Store, name string) (store.Run, *plan.Plan, error) {
-	run, p, err := plan.LoadRun(ctx, s, name)
-	if err != nil && strings.HasSuffix(name, ".yaml") {
-		if given, unread := spec.Load(name, pipelines.Recipes); unread == nil {
-			err = step.BadInput("%s is a spec's file; give the name of its runs, which is %s", name, given.Name)
-		}
-	}
-	return run, p, err
-}
-
 func (w *watched) status(ctx context.Context) (plan.Status, error) {
 	return w.plan.In(w.store).Status(ctx, w.ID, w.State == store.Running)
+}
+
+// clusterOf connects to the user's cluster if one of some runs may be under way there. Otherwise it returns nil.
+func (a *app) clusterOf(ctx context.Context, runs ...store.Run) (*workers.Cluster, func()) {
+	if !slices.ContainsFunc(runs, func(r store.Run) bool { return r.Cluster != "" && r.State == store.Running }) {
+		return nil, func() {}
+	}
+	cluster, closer, err := a.dial(ctx)
+	if err != nil {
+		a.warn(err.Error())
+		return nil, func() {}
+	}
+	return cluster, closer
+}
+
+func (a *app) assess(ctx context.Context, s *store.Store, run store.Run, cluster *workers.Cluster) workers.Condition {
+	c := workers.Assess(ctx, s, run, cluster)
+	if cluster == nil && a.temporal.Named() && run.Cluster != "" && c.State == store.Running {
+		c.Trouble = "its cluster does not answer; check Temporal, the network and the keys"
+	}
+	return c
+}
+
+// shownState tells a run that is held up from one that is at work.
+func shownState(state, trouble string) string {
+	if trouble != "" {
+		return "stalled"
+	}
+	return state
+}
+
+type listedRun struct {
+	store.Run
+	Trouble string `json:"trouble,omitempty"`
 }
 
 func (a *app) runsCommand() *cobra.Command {
@@ -78,18 +101,51 @@ func (a *app) runsCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		for i := range runs {
-			runs[i].State = workers.State(ctx, runs[i], nil)
+		cluster, closer := a.clusterOf(ctx, runs...)
+		defer closer()
+		listed := make([]listedRun, len(runs))
+		if err := parallel.Waiting(ctx, len(runs), func(i int) error {
+			c := a.assess(ctx, s, runs[i], cluster)
+			listed[i] = listedRun{runs[i], c.Trouble}
+			listed[i].State = c.State
+			return nil
+		}); err != nil {
+			return err
 		}
-		return a.print(append([]store.Run{}, runs...), func(out *table) {
-			out.row("run", "state", "submitted", "from", "name")
-			for _, r := range runs {
-				out.row(r.ID, r.State, r.Submitted.Local().Format(time.DateTime), r.Machine, r.Name)
-			}
-		})
+		return a.print(listed, func(out *table) { a.listRuns(out, listed) })
 	})
-	a.addStoreFlags(cmd)
+	a.addFlags(cmd)
 	return cmd
+}
+
+func (a *app) listRuns(out *table, runs []listedRun) {
+	out.row("run", "state", "submitted", "from", "name", "protein", "folder")
+	for _, r := range runs {
+		out.row(r.ID, shownState(r.State, r.Trouble), r.Submitted.Local().Format(time.DateTime), r.Machine, r.Name,
+			nearby(r.Subject), nearby(r.Out))
+	}
+	for _, r := range runs {
+		if r.Trouble != "" {
+			out.row(r.ID + ": " + r.Trouble)
+		} else if r.State == store.Running && r.Cluster != "" && !a.temporal.Named() {
+			out.row(r.ID + ": this is its last recorded state; set TEMPORAL_ADDRESS to ask " + r.Cluster)
+		}
+	}
+}
+
+// nearby shortens a path that lies in the working folder.
+func nearby(path string) string {
+	if path == "" {
+		return "-"
+	}
+	here, err := os.Getwd()
+	if err != nil {
+		return path
+	}
+	if relative, err := filepath.Rel(here, path); err == nil && filepath.IsLocal(relative) {
+		return relative
+	}
+	return path
 }
 
 type statusResult struct {
@@ -99,17 +155,23 @@ type statusResult struct {
 	Running  []store.Progress    `json:"running"`
 	Failed   []plan.StageOutcome `json:"failed"`
 	Unserved []string            `json:"unserved_queues,omitempty"`
+	// Trouble is what holds the whole run up, and HandedBack has the stages that some worker could not compute.
+	Trouble    string           `json:"trouble,omitempty"`
+	HandedBack []store.Progress `json:"handed_back,omitempty"`
 }
 
 func (a *app) statusCommand() *cobra.Command {
 	return a.withRun(&cobra.Command{
-		Use: "status RUN", Short: "Show how far a run is; RUN is its ID or its spec's name", Example: "  ldfpg status denoiser-scan",
+		Use: "status RUN", Short: "Show how far a run is", Example: "  ldfpg status denoiser-scan",
 	}, func(ctx context.Context, w *watched, _ []string) error {
 		status, err := w.status(ctx)
 		if err != nil {
 			return err
 		}
-		r := statusResult{w.Run, map[string]int{}, map[string]int{}, append([]store.Progress{}, status.Running...), []plan.StageOutcome{}, nil}
+		r := statusResult{
+			Run: w.Run, Trials: map[string]int{}, Stages: map[string]int{}, Failed: []plan.StageOutcome{},
+			Running: append([]store.Progress{}, status.Running...), Trouble: w.condition.Trouble, HandedBack: status.HandedBack,
+		}
 		for _, t := range status.Trials {
 			r.Trials[t.State]++
 		}
@@ -139,7 +201,7 @@ func counts(byState map[string]int) string {
 
 func (r statusResult) text(out *table) {
 	out.row("run", r.ID)
-	out.row("state", r.State)
+	out.row("state", shownState(r.State, r.Trouble))
 	out.row("trials", counts(r.Trials))
 	out.row("stages", counts(r.Stages))
 	for _, p := range r.Running {
@@ -152,8 +214,18 @@ func (r statusResult) text(out *table) {
 	for _, stage := range r.Failed {
 		out.row("failed", stage.Stage.Name+": "+stage.Error)
 	}
+	var waits []string
+	for _, p := range r.HandedBack {
+		waits = append(waits, p.Name+": "+p.Trouble)
+	}
 	for _, queue := range r.Unserved {
-		out.row("waiting", unservedText(queue))
+		waits = append(waits, workers.Unserved(queue))
+	}
+	if r.Trouble != "" && !slices.Contains(waits, r.Trouble) {
+		waits = append(waits, r.Trouble)
+	}
+	for _, wait := range waits {
+		out.row("waiting", wait)
 	}
 	if r.State != store.Running && r.State != store.Done {
 		out.row("next", "ldfpg resume "+r.ID)
@@ -205,13 +277,6 @@ func (a *app) logsCommand() *cobra.Command {
 	})
 }
 
-func checkLabel(run store.Run, p *plan.Plan, label string) error {
-	if p.Template(label) == nil {
-		return step.BadInput("%s has no step %q; %s", run.ID, label, spec.Suggest(label, p.Labels()))
-	}
-	return nil
-}
-
 func writeLogs(out io.Writer, logs []store.Log) {
 	for _, l := range logs {
 		fmt.Fprintln(out, printable(fmt.Sprintf("== %s on %s, %s", l.Name, l.Machine, l.Started.Local().Format(time.DateTime))))
@@ -239,9 +304,9 @@ func (w *watched) cancel(ctx context.Context) (err error) {
 	switch _, known := local.Alive(); {
 	case w.cluster != nil:
 		err = w.cluster.Cancel(ctx, w.ID)
-	case w.Cluster != "":
+	case w.Cluster != "" && w.State == store.Running:
 		return errNeedsCluster(w.Run)
-	case !known && w.State == store.Running:
+	case !known && w.condition.IsDriven():
 		return step.BadInput("%s belongs to the home %s on %s; cancel it there", w.ID, printable(w.Home), printable(w.Machine))
 	default:
 		err = local.Cancel(ctx)

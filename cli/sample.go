@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -16,6 +18,8 @@ import (
 	"github.com/ldfpg/ldfpg/internal/metrics"
 	"github.com/ldfpg/ldfpg/internal/model"
 	"github.com/ldfpg/ldfpg/internal/spec"
+	"github.com/ldfpg/ldfpg/internal/store"
+	"github.com/ldfpg/ldfpg/internal/userfiles"
 	"github.com/ldfpg/ldfpg/md"
 	"github.com/ldfpg/ldfpg/step"
 	"github.com/ldfpg/ldfpg/train"
@@ -32,6 +36,7 @@ type sampling struct {
 	Variable string `json:"variable,omitempty"`
 	*model.Yield
 	filter model.Filter
+	force  bool
 }
 
 func (a *app) sampleCommand() *cobra.Command {
@@ -66,6 +71,7 @@ func (a *app) sampleCommand() *cobra.Command {
 	flags.Float64Var(&o.filter.Low, "min", math.Inf(-1), "the lowest value to keep")
 	flags.Float64Var(&o.filter.High, "max", math.Inf(1), "the highest value to keep")
 	flags.IntVar(&o.filter.MaxDraws, "max-draws", 0, "give up after this many draws (default 1000 for each structure)")
+	flags.BoolVar(&o.force, "force", false, "replace files that sample did not write, or that were changed since")
 	addDeviceFlag(cmd, &o.Device)
 	a.addStoreFlags(cmd)
 	require(cmd, "out")
@@ -76,7 +82,7 @@ func (o *sampling) check() error {
 	switch ranged := !math.IsInf(o.filter.Low, -1) || !math.IsInf(o.filter.High, 1); {
 	case o.Samples < 1 || o.filter.MaxDraws < 0:
 		return step.BadInput("-n and --max-draws must be at least 1")
-	case o.Out == o.Topology:
+	case filepath.Clean(o.Out) == filepath.Clean(o.Topology) || userfiles.SameFile(o.Out, o.Topology):
 		return step.BadInput("--out and --out-top are both %q; give each a name of its own", o.Out)
 	case ranged != (o.Variable != ""):
 		return step.BadInput("--variable and a range go together; give it with --min, --max or both")
@@ -130,17 +136,27 @@ func (a *app) sample(ctx context.Context, o *sampling) (err error) {
 		return err
 	}
 	defer out.Close()
-	if o.Topology != "" {
-		if err := md.WriteFile(o.Topology, generator.Protein, generator.Protein.Reference); err != nil {
+	outputs := map[string]*md.Writer{o.Out: out}
+	if o.Topology != "" && !holdsTopology(o.Topology, generator.Protein) {
+		topology, err := md.Create(o.Topology, generator.Protein, 1)
+		if err != nil {
 			return err
 		}
+		defer topology.Close()
+		if err := topology.Write(generator.Protein.Reference); err != nil {
+			return err
+		}
+		outputs[o.Topology] = topology
+	}
+	if err := o.checkOutputs(outputs); err != nil {
+		return err
 	}
 	if err = a.generate(ctx, o, generator, out); errors.Is(err, model.ErrOutOfReach) {
 		return fmt.Errorf("%w %g to %g of %s: %v; widen the range, or raise --max-draws if some were kept. %s was not written",
 			err, o.filter.Low, o.filter.High, o.Variable, o.Yield, o.Out)
 	}
 	if err == nil {
-		err = out.Commit()
+		err = o.commit(outputs)
 	}
 	if err != nil {
 		return err
@@ -153,13 +169,60 @@ func (a *app) sample(ctx context.Context, o *sampling) (err error) {
 	})
 }
 
+// holdsTopology reports whether a file is already just what would be written to it, as a fit's topology.pdb is.
+func holdsTopology(path string, protein *md.Protein) bool {
+	there, _, err := store.DigestFile(path)
+	if err != nil {
+		return false
+	}
+	scratch, err := os.MkdirTemp("", "ldfpg-")
+	if err != nil {
+		return false
+	}
+	defer os.RemoveAll(scratch)
+	fresh := filepath.Join(scratch, filepath.Base(path))
+	if md.WriteFile(fresh, protein, protein.Reference) != nil {
+		return false
+	}
+	wanted, _, err := store.DigestFile(fresh)
+	return err == nil && wanted == there
+}
+
+func (o *sampling) checkOutputs(outputs map[string]*md.Writer) error {
+	for _, path := range slices.Sorted(maps.Keys(outputs)) {
+		if err := userfiles.CheckSingle(path, o.force); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// commit checks again, since a file may have appeared while the structures were made.
+func (o *sampling) commit(outputs map[string]*md.Writer) error {
+	if err := o.checkOutputs(outputs); err != nil {
+		return err
+	}
+	for _, path := range []string{o.Out, o.Topology} {
+		if outputs[path] == nil {
+			continue
+		}
+		if err := outputs[path].Commit(); err != nil {
+			return err
+		}
+		userfiles.Mark(path)
+	}
+	return nil
+}
+
 // loadModel reads a file or, if there is none of that name, the model in a stored artifact.
 func (a *app) loadModel(ctx context.Context, name string) (*train.Weights, error) {
 	const file = "model.safetensors"
 	if strings.HasPrefix(name, "s3://") {
 		return nil, step.BadInput("give the model's name and its store apart, as in 'ldfpg sample my-model --store s3://lab/ldfpg'")
 	}
-	if _, err := os.Stat(name); err != nil && !strings.ContainsRune(name, '/') && !strings.HasSuffix(name, ".safetensors") {
+	_, unread := os.Stat(name)
+	looksLikePath := strings.HasSuffix(name, ".safetensors") || strings.Contains(name, "/") && !strings.Contains(name, ":")
+	if unread != nil && !looksLikePath {
 		s, m, err := a.findArtifact(ctx, name)
 		if err != nil {
 			return nil, fmt.Errorf("there is no file %s, and %w", name, err)

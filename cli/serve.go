@@ -62,7 +62,7 @@ func (a *app) serve(interrupted context.Context, o serveOptions, s *store.Store)
 	var cluster *workers.Cluster
 	config := dashboard.Config{
 		Store: s, Token: token, Remark: note, CurveFile: steps.CurveFile,
-		State: func(ctx context.Context, run store.Run) string { return workers.State(ctx, run, cluster) },
+		State: func(ctx context.Context, run store.Run) string { return workers.Assess(ctx, s, run, cluster).State },
 		Ranking: func(_ context.Context, w io.Writer, run store.Run, p *plan.Plan, results *plan.Results) error {
 			return newRunResult(run, p, results, nil).csv(w)
 		},

@@ -27,6 +27,7 @@ func (r *runResult) html(ctx context.Context, s *store.Store) ([]byte, error) {
 	places := map[string]int{}
 	for _, t := range r.Trials {
 		trial := report.Trial{Number: t.Number, Round: t.Round, Rank: t.Rank, State: t.State, Note: note(t), Params: t.Params, Metrics: t.Metrics, Spread: t.Spread}
+		trial.Best = t == r.Best()
 		for _, stage := range t.Stages {
 			if stage.Artifact == nil || !stage.Artifact.Has(steps.CurveFile) {
 				continue

@@ -39,7 +39,8 @@ func (a *app) workerCommand() *cobra.Command {
 				return err
 			}
 			defer closer()
-			w.Home = a.home
+			w.Home, w.CheckDevice = a.home, deviceCheck(w.Device)
+			w.Store.Warn = func(message string) { w.Log.Warn(message) }
 			return w.Serve(ctx, cluster)
 		},
 	}
@@ -53,7 +54,8 @@ func (a *app) workerCommand() *cobra.Command {
 }
 
 func resolveWorker(w *workers.Team) (err error) {
-	if w.Device, err = device.Resolve(w.Device); err != nil {
+	choice := w.Device
+	if w.Device, err = device.Resolve(choice); err != nil {
 		return step.BadInput("%w", err)
 	}
 	if len(w.Queues) == 0 {
@@ -66,8 +68,9 @@ func resolveWorker(w *workers.Team) (err error) {
 		return step.BadInput("--slots must be at least 1")
 	case slices.Contains(w.Queues, plan.GPUQueue) && w.Device == device.CPU:
 		return step.BadInput("the queue gpu needs a GPU, and this worker has none; 'ldfpg doctor' says why")
-	case w.Device == device.CPU && !device.SIMD:
-		w.Log.Warn(slowBuild)
+	}
+	for _, warning := range deviceWarnings(choice, w.Device) {
+		w.Log.Warn(warning)
 	}
 	return nil
 }

@@ -96,7 +96,6 @@ func TestAKilledFitGoesOnAndEndsTheSame(t *testing.T) {
 	Mentions(t, d.run(0, fit...).stderr.String(), "encoder    cached", "diffusion  resumed")
 	scores := func(d *desk) (all map[string]float64) {
 		OK(t, json.Unmarshal(Read(t, d.path("out/metrics.json")), &all))
-		maps.DeleteFunc(all, func(name string, _ float64) bool { return strings.HasPrefix(name, "energy.") }) // it follows the clock
 		return all
 	}
 	Equal(t, "scores", scores(d), scores(unbroken))

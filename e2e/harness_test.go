@@ -171,6 +171,15 @@ func (p *process) kill() {
 	<-p.done
 }
 
+func (p *process) ended() bool {
+	select {
+	case <-p.done:
+		return true
+	default:
+		return false
+	}
+}
+
 func (p *process) signal(s syscall.Signal) { OK(p, p.cmd.Process.Signal(s)) }
 
 // until waits for something to happen while the process runs.

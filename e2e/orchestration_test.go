@@ -58,8 +58,8 @@ func TestOnlyAnInputThatResultsWouldReplaceIsRefused(t *testing.T) {
 	d.write("results.csv", "mine")
 	d.write("pipeline.yaml", "mine")
 	run := []string{"run", d.write("spec.yaml", "steps: {a: {uses: probe}}"), "--out", ".", "--set"}
-	Mentions(t, d.run(2, with(run, "a.reads=pipeline.yaml")...).stderr.String(), "pipeline.yaml is an input")
-	d.run(0, with(run, "a.reads=results.csv")...)
+	Mentions(t, d.run(2, with(run, "a.reads=pipeline.yaml", "--force")...).stderr.String(), "pipeline.yaml is an input")
+	d.run(0, with(run, "a.reads=results.csv", "--force")...)
 	Equal(t, "the input", string(Read(t, d.path("results.csv"))), "mine")
 }
 
@@ -130,7 +130,7 @@ func TestTheSameCommandTwiceComputesOnce(t *testing.T) {
 
 func TestAnotherMachineIsRefused(t *testing.T) {
 	d := newDesk(t)
-	d.write(".ldfpg/server/host.json", `{"machine": "node17"}`)
+	d.write(".ldfpg/server/host.json", `{"machine":"node17","addresses":null}`)
 	d.write("go", "")
 	Mentions(t, d.gated("go").wait(2).stderr.String(), "node17", "LDFPG_HOME", "LDFPG_STORE")
 	OK(t, os.Chtimes(d.path(".ldfpg/server/host.json"), time.Time{}, time.Now().Add(-time.Minute)))

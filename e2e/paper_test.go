@@ -28,7 +28,7 @@ func (d *desk) checkReport(out string) {
 	figures := d.figures(out)
 	for _, name := range []string{
 		"lddt_all", "md.lddt_all", "tm_paper_all", "kl_sc_sum", "clashes_2.1", "encoder.mse_bb", "encoder.tm",
-		"decoder.mse_sc", "decoder.dihedral_mse", "decoder.jsd_bb_sum", "original.lddt_all", "energy.co2_kg",
+		"decoder.mse_sc", "decoder.dihedral_mse", "decoder.jsd_bb_sum", "original.lddt_all",
 	} {
 		if _, ok := figures[name]; !ok {
 			d.Errorf("%s is missing", name)

@@ -30,8 +30,9 @@ type team struct {
 	faults       *Faults
 }
 
-func newTeam(t testing.TB) *team {
-	s3 := MinIO(t)
+func newTeam(t testing.TB) *team { return teamAround(t, MinIO(t)) }
+
+func teamAround(t testing.TB, s3 *Service) *team {
 	return &team{t, Temporal(t), s3, NewFaults(t, s3)}
 }
 
@@ -167,7 +168,9 @@ func TestInteropTwoPeopleComputeAStageOnceAndCancelApart(t *testing.T) {
 	Equal(t, "tries", lines(machine.path("both.log")), 1)
 
 	command := ana.write("exec.yaml", "steps: {a: {uses: exec, with: {command: [touch, "+machine.path("ran")+"]}}}")
-	Mentions(t, ana.run(1, "run", command).stderr.String(), "--allow-exec")
+	handedBack := ana.start("run", command)
+	handedBack.untilItSays("--allow-exec")
+	ana.untilRunsSays("stalled", "--allow-exec")
 	Equal(t, "the command ran", exists(machine.path("ran")), false)
 
 	// Pre-emptions are no tries.
@@ -184,7 +187,7 @@ func TestInteropTwoPeopleComputeAStageOnceAndCancelApart(t *testing.T) {
 	}
 	machine.write("last", "")
 	p.wait(0)
-	ana.run(0, "run", command)
+	handedBack.wait(0)
 	Equal(t, "the command ran once it was allowed", exists(machine.path("ran")), true)
 }
 

@@ -7,9 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/ldfpg/ldfpg/internal/geom"
+	"github.com/ldfpg/ldfpg/internal/parallel"
 	"github.com/ldfpg/ldfpg/zarr"
 )
 
@@ -118,9 +117,8 @@ func Prepare(ctx context.Context, s *System, scan Scan, dir string, progress fun
 	var first []float32
 	var seen fingerprints
 	// One core decodes while another superposes and writes.
-	group, reading := errgroup.WithContext(ctx)
 	decoded := make(chan []float32, 8)
-	group.Go(func() error {
+	decode := func(reading context.Context) error {
 		defer close(decoded)
 		return s.Visit(reading, scan, func(run int, x []float32) error {
 			if layout.Runs[run].Frames++; layout.Runs[run].Frames == 1 {
@@ -133,8 +131,8 @@ func Prepare(ctx context.Context, s *System, scan Scan, dir string, progress fun
 				return context.Cause(reading)
 			}
 		})
-	})
-	group.Go(func() error {
+	}
+	write := func(context.Context) error {
 		for x := range decoded {
 			seen.add(x)
 			if first == nil {
@@ -146,8 +144,8 @@ func Prepare(ctx context.Context, s *System, scan Scan, dir string, progress fun
 			}
 		}
 		return nil
-	})
-	if err := group.Wait(); err != nil {
+	}
+	if err := parallel.Together(ctx, decode, write); err != nil {
 		return nil, err
 	}
 	holdOut(layout.Runs)

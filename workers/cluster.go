@@ -58,6 +58,7 @@ func (s Settings) profile() bool {
 type Cluster struct {
 	Client             client.Client
 	Address, Namespace string
+	refusals           *refusals
 }
 
 // Dial connects to the cluster that the settings name.
@@ -68,12 +69,14 @@ func Dial(ctx context.Context, s Settings, more ...grpc.DialOption) (*Cluster, e
 	}
 	soon := grpc.ConnectParams{Backoff: backoff.Config{BaseDelay: 100 * time.Millisecond, Multiplier: 1.5, Jitter: 0.2, MaxDelay: 2 * time.Second}, MinConnectTimeout: 10 * time.Second}
 	options.Logger, options.WorkerHeartbeatInterval = quiet, -1
-	options.ConnectionOptions.DialOptions = slices.Concat(options.ConnectionOptions.DialOptions, more, []grpc.DialOption{grpc.WithConnectParams(soon)})
+	refused := &refusals{}
+	own := []grpc.DialOption{grpc.WithConnectParams(soon), grpc.WithChainUnaryInterceptor(refused.intercept)}
+	options.ConnectionOptions.DialOptions = slices.Concat(options.ConnectionOptions.DialOptions, more, own)
 	c, err := client.DialContext(ctx, options)
 	if err != nil {
 		return nil, fmt.Errorf("no Temporal answers at %s (%w); check TEMPORAL_ADDRESS, the TEMPORAL_TLS_* variables and TEMPORAL_API_KEY", options.HostPort, err)
 	}
-	return &Cluster{c, options.HostPort, cmp.Or(options.Namespace, client.DefaultNamespace)}, nil
+	return &Cluster{c, options.HostPort, cmp.Or(options.Namespace, client.DefaultNamespace), refused}, nil
 }
 
 // Submit starts a run on the team's workers, unless it is under way.
@@ -121,12 +124,21 @@ func await(ctx context.Context, c client.Client, id string) error {
 	}
 }
 
-// Cancel asks a run to stop. Its trainings save a checkpoint.
+// cancelWait is how long Cancel waits. Stages hear of it with their next heartbeat.
+const cancelWait = 15 * time.Second
+
+// Cancel asks a run to stop, and waits a little while for that. Its trainings save a checkpoint.
 func (c *Cluster) Cancel(ctx context.Context, id string) error {
 	if alive, err := c.Alive(ctx, id); !alive {
 		return err
 	}
-	return c.Client.CancelWorkflow(ctx, id, "")
+	if err := c.Client.CancelWorkflow(ctx, id, ""); err != nil {
+		return err
+	}
+	waiting, cancel := context.WithTimeout(ctx, cancelWait)
+	defer cancel()
+	_ = await(waiting, c.Client, id) // with no worker there, it stops when one comes
+	return nil
 }
 
 // Served reports whether a worker has asked for a queue's stages lately. One whose slots are all taken does not ask.

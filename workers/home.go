@@ -26,6 +26,10 @@ func CheckEmbedded(ctx context.Context, home string) error {
 	return connection.Close()
 }
 
-func unwritable(home string) error {
-	return step.BadInput("the home %s cannot be written; set LDFPG_HOME to a folder that can", home)
+func embeddedCluster(connection *embedded.Connection) *Cluster {
+	return &Cluster{Client: connection.Client, Address: "the embedded server", Namespace: embedded.Namespace, refusals: &refusals{}}
+}
+
+func unwritable(home string, cause error) error {
+	return step.BadInput("the home %s cannot be written (%v); make room there, or set LDFPG_HOME to a folder that can", home, cause)
 }

@@ -1,6 +1,7 @@
 package workers
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -35,7 +37,7 @@ func (l Local) Path(suffix string) string { return filepath.Join(l.Home, "runs",
 // Prepare makes the folder for those files.
 func (l Local) Prepare() error {
 	if err := errors.Join(os.MkdirAll(l.Home, 0o777), os.MkdirAll(filepath.Dir(l.Path("")), 0o700)); err != nil {
-		return unwritable(l.Home)
+		return unwritable(l.Home, err)
 	}
 	return nil
 }
@@ -64,38 +66,51 @@ func (l Local) Cancel(ctx context.Context) error {
 
 // Execute computes the stages that the store lacks. When ctx ends, trainings save a checkpoint and it
 // returns the context's error. It calls waiting if another process owns the run, and goes on when that one ends.
-func (l Local) Execute(ctx context.Context, p *plan.Plan, config activities.Config, waiting func()) (err error) {
+func (l Local) Execute(ctx context.Context, p *plan.Plan, config activities.Config, waiting func()) error {
 	release, err := l.own(ctx, waiting)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, release()) }()
+	defer release()
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	connection, err := connect(ctx, l.Home, abort)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, connection.Close()) }()
-	if err := Record(ctx, config.Store, l.Run, p, (*plan.Template).Foreign); err != nil {
-		return err
-	}
+	// The results are in the store, so a server that does not close cleanly costs nothing.
+	defer connection.Close()
+
+	troubles := &troubles{path: l.Path(troubleSuffix), observe: config.Observe, current: map[string]string{}}
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	defer abort(nil)
+	watching.Go(func() { l.watchHome(ctx, troubles, abort) })
+	watching.Go(func() { watchServer(ctx, embeddedCluster(connection), troubles) })
 	go l.watchForCancel(ctx, abort)
-	config.Slots, config.Work, config.Lock, config.AllowCommands = l.Slots, l.Path(""), l.Path(".lock"), true
-	if err = l.drive(ctx, connection.Client, p, config); err != nil {
+	if err := Record(ctx, config.Store, l.Run, p, (*plan.Template).Foreign); err != nil {
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	watching.Go(func() { l.keepPulse(store.Impatient(ctx), config.Store) })
+
+	config.Slots, config.AllowCommands = l.Slots, true
+	config.Work, config.Lock = l.Path(""), l.Path(".lock")
+	config.Observe, config.Quit = troubles.note, abort
+	err = l.drive(ctx, connection.Client, p, config)
+	if ctx.Err() != nil {
 		state := store.Interrupted
 		if errors.Is(err, ErrCancelled) {
 			state = store.Cancelled
 		}
-		parting, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+		parting, cancel := store.Parting(ctx, time.Second)
 		defer cancel()
-		_ = config.Store.EndRun(parting, l.ID, state) // a free lock says as much
+		_ = config.Store.EndRun(parting, l.ID, state) // otherwise the run's free lock shows that it was interrupted
 	}
 	return err
 }
 
 // own takes the run's lock, which the system frees when its holder dies, and clears what a dead owner left.
-func (l Local) own(ctx context.Context, waiting func()) (release func() error, err error) {
+func (l Local) own(ctx context.Context, waiting func()) (release func(), err error) {
 	if err := l.Prepare(); err != nil {
 		return nil, err
 	}
@@ -104,24 +119,20 @@ func (l Local) own(ctx context.Context, waiting func()) (release func() error, e
 		waiting()
 	}
 	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
-		return nil, err
+		return nil, cmp.Or(ctx.Err(), unwritable(l.Home, err))
 	}
-	tidy := func() error { return errors.Join(os.RemoveAll(l.Path("")), os.RemoveAll(l.Path(".cancel"))) }
-	release = func() error { return errors.Join(tidy(), lock.Unlock()) }
+	tidy := func() error {
+		return errors.Join(activities.RemoveTree(l.Path("")), os.RemoveAll(l.Path(".cancel")), os.RemoveAll(l.Path(troubleSuffix)))
+	}
+	release = func() {
+		_ = tidy() // the next owner tries again
+		_ = lock.Unlock()
+	}
 	if err := errors.Join(tidy(), os.Mkdir(l.Path(""), 0o700)); err != nil {
-		return nil, errors.Join(err, release())
+		release()
+		return nil, unwritable(l.Home, err)
 	}
 	return release, nil
-}
-
-// watchForCancel ends with ctx.
-func (l Local) watchForCancel(ctx context.Context, abort context.CancelCauseFunc) {
-	for ctx.Err() == nil {
-		if _, err := os.Stat(l.Path(".cancel")); err == nil {
-			abort(ErrCancelled)
-		}
-		time.Sleep(100 * time.Millisecond)
-	}
 }
 
 // window returns how many stages are handed out at once. Short ones wait in the queue, so that no slot stands idle.

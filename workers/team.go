@@ -1,13 +1,16 @@
 package workers
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"log/slog"
 	"net"
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"sync"
 	"time"
@@ -15,7 +18,6 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
-	"go.temporal.io/sdk/client"
 
 	"github.com/ldfpg/ldfpg/activities"
 	"github.com/ldfpg/ldfpg/internal/plan"
@@ -34,8 +36,8 @@ type Team struct {
 
 // Serve works until ctx ends. Then its stages save a checkpoint, and go back to their queues.
 // Without a cluster it joins the embedded server of its home.
-func (t *Team) Serve(ctx context.Context, cluster *Cluster) (err error) {
-	ctx, abort := context.WithCancelCause(ctx)
+func (t *Team) Serve(stopped context.Context, cluster *Cluster) (err error) {
+	ctx, abort := context.WithCancelCause(stopped)
 	defer abort(nil)
 	if cluster == nil {
 		connection, err := connect(ctx, t.Home, abort)
@@ -43,7 +45,7 @@ func (t *Team) Serve(ctx context.Context, cluster *Cluster) (err error) {
 			return err
 		}
 		defer connection.Close()
-		cluster = &Cluster{Client: connection.Client, Address: "the embedded server"}
+		cluster = embeddedCluster(connection)
 	}
 	release, err := t.claimWorkFolder()
 	if err != nil {
@@ -51,7 +53,7 @@ func (t *Team) Serve(ctx context.Context, cluster *Cluster) (err error) {
 	}
 	defer func() { err = errors.Join(err, release()) }()
 	watch := newWatch(t.Log, t.Slots)
-	t.Observe = watch.observe
+	t.Observe, t.Quit = watch.observe, abort
 	// Whoever serves only a queue of their own takes no part in driving other people's runs.
 	workflowQueue := ""
 	if slices.Contains(t.Queues, plan.CPUQueue) || slices.Contains(t.Queues, plan.GPUQueue) {
@@ -62,26 +64,34 @@ func (t *Team) Serve(ctx context.Context, cluster *Cluster) (err error) {
 		return err
 	}
 	defer stop()
-	listening, closeEndpoints, err := t.listen(cluster.Client, watch.registry)
+	listening, closeEndpoints, err := t.listen(ctx, cluster, watch.registry)
 	if err != nil {
 		return err
 	}
 	defer closeEndpoints()
 	t.Log.Info("worker ready", "temporal", cluster.Address, "store", t.Store.Location, "queues", t.Queues,
 		"slots", t.Slots, "device", t.Device, "allow_exec", t.AllowCommands, "listen", listening)
-	<-ctx.Done()
+	monitor(ctx, cluster.Check, func(fault error) {
+		if fault == nil {
+			t.Log.Info("worker is in contact again")
+		} else {
+			t.Log.Error("worker has lost contact", "cause", fault.Error())
+		}
+	})
 	t.Log.Info("worker stopping")
-	if cause := context.Cause(ctx); !errors.Is(cause, context.Canceled) {
-		return cause
+	if stopped.Err() != nil {
+		return nil
 	}
-	return nil
+	return context.Cause(ctx)
 }
+
+var workFolder = regexp.MustCompile(`^work-[A-Z2-7]{26}$`)
 
 // claimWorkFolder makes a folder for working files, and deletes those of workers that were killed.
 func (t *Team) claimWorkFolder() (release func() error, err error) {
 	all := filepath.Join(t.Home, "workers")
 	if err := os.MkdirAll(all, 0o700); err != nil {
-		return nil, unwritable(t.Home)
+		return nil, unwritable(t.Home, err)
 	}
 	guard := flock.New(all, flock.SetFlag(os.O_RDONLY))
 	if err := guard.Lock(); err != nil {
@@ -90,24 +100,28 @@ func (t *Team) claimWorkFolder() (release func() error, err error) {
 	defer guard.Close()
 	others, err := os.ReadDir(all)
 	for _, other := range others {
+		if !other.IsDir() || !workFolder.MatchString(other.Name()) {
+			continue // the home may be a folder in which the user has "workers" of their own
+		}
 		lock := flock.New(filepath.Join(all, other.Name()), flock.SetFlag(os.O_RDONLY))
 		if free, _ := lock.TryLock(); free {
-			err = errors.Join(err, os.RemoveAll(lock.Path()), lock.Close())
+			err = errors.Join(err, activities.RemoveTree(lock.Path()), lock.Close())
 		}
 	}
 	if err == nil {
-		t.Work, err = os.MkdirTemp(all, "")
+		t.Work = filepath.Join(all, "work-"+rand.Text())
+		err = os.Mkdir(t.Work, 0o700)
 	}
 	if err != nil {
 		return nil, err
 	}
 	own := flock.New(t.Work, flock.SetFlag(os.O_RDONLY))
-	return func() error { return errors.Join(os.RemoveAll(t.Work), own.Close()) }, own.Lock()
+	return func() error { return errors.Join(activities.RemoveTree(t.Work), own.Close()) }, own.Lock()
 }
 
-// listen serves /healthz, which says only that the process lives, so that an outage elsewhere restarts
-// no worker; /readyz, which asks Temporal; and /metrics.
-func (t *Team) listen(c client.Client, registry *prometheus.Registry) (address string, stop func(), err error) {
+// listen serves /healthz, which says only that the worker has not given up, so that an outage elsewhere restarts
+// no worker; /readyz, which also asks Temporal; and /metrics.
+func (t *Team) listen(working context.Context, cluster *Cluster, registry *prometheus.Registry) (address string, stop func(), err error) {
 	if t.Listen == "" {
 		return "", func() {}, nil
 	}
@@ -117,13 +131,9 @@ func (t *Team) listen(c client.Client, registry *prometheus.Registry) (address s
 	}
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
-	mux.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { answer(w, context.Cause(working)) })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
-		ctx, cancel := context.WithTimeout(r.Context(), 2*time.Second)
-		defer cancel()
-		if _, err := c.CheckHealth(ctx, nil); err != nil {
-			http.Error(w, "Temporal does not answer", http.StatusServiceUnavailable)
-		}
+		answer(w, cmp.Or(context.Cause(working), cluster.Check(r.Context())))
 	})
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
 	var serving sync.WaitGroup
@@ -132,4 +142,10 @@ func (t *Team) listen(c client.Client, registry *prometheus.Registry) (address s
 		server.Close()
 		serving.Wait()
 	}, nil
+}
+
+func answer(w http.ResponseWriter, fault error) {
+	if fault != nil {
+		http.Error(w, fault.Error(), http.StatusServiceUnavailable)
+	}
 }

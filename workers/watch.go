@@ -3,6 +3,7 @@ package workers
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -52,12 +53,12 @@ func (w *watch) observe(e activities.Event) {
 		return
 	case activities.Started:
 		w.running.Store(e.Run+e.Key, true)
-	case activities.Finished, activities.Failed, activities.Stopped:
+	case activities.Finished, activities.Failed, activities.Stopped, activities.Declined:
 		w.running.Delete(e.Run + e.Key)
 	}
 	w.events.WithLabelValues(string(e.Kind)).Inc()
 	level, details := slog.LevelInfo, []any{"run", e.Run, "stage", e.Name, "key", e.Key}
-	if e.Kind == activities.Failed || e.Kind == activities.Warned {
+	if slices.Contains([]activities.EventKind{activities.Failed, activities.Warned, activities.Stalled, activities.Declined}, e.Kind) {
 		level = slog.LevelWarn
 	}
 	if e.Kind == activities.Resumed {

@@ -4,7 +4,7 @@ package workers
 import (
 	"context"
 	"crypto/rand"
-	"errors"
+	"fmt"
 	"log/slog"
 	"runtime"
 	"sync"
@@ -36,8 +36,8 @@ var quiet = log.NewStructuredLogger(slog.New(slog.DiscardHandler))
 // When ctx ends, or stop is called, stages save a checkpoint and return.
 func serve(ctx context.Context, c client.Client, config activities.Config, workflowQueue string, stageQueues ...string) (stop func(), err error) {
 	config.Cores = max(1, runtime.GOMAXPROCS(0)/config.Slots)
-	a := activities.New(config)
-	ctx, cancel := context.WithCancel(ctx)
+	a, shared := activities.New(config), newSlots(config.Slots)
+	ctx, cancel := context.WithCancel(store.Impatient(ctx)) // each activity decides for itself how long it waits
 	var started []worker.Worker
 	stop = func() {
 		var all sync.WaitGroup
@@ -52,8 +52,13 @@ func serve(ctx context.Context, c client.Client, config activities.Config, workf
 		if queue == "" || !computes && len(stageQueues) > 0 && stageQueues[0] == queue {
 			continue
 		}
+		tuner, err := shared.tuner()
+		if err != nil {
+			stop()
+			return nil, err
+		}
 		w := worker.New(c, queue, worker.Options{
-			MaxConcurrentActivityExecutionSize: config.Slots, MaxHeartbeatThrottleInterval: time.Second,
+			Tuner: tuner, OnFatalError: func(cause error) { config.Quit(refusedForGood(cause)) },
 			BackgroundActivityContext: ctx, WorkerStopTimeout: stopTimeout,
 			DisableWorkflowWorker: !drives, LocalActivityWorkerOnly: !computes,
 			StickyScheduleToStartTimeout: 2 * time.Second,
@@ -74,38 +79,37 @@ func serve(ctx context.Context, c client.Client, config activities.Config, workf
 	return stop, nil
 }
 
+func refusedForGood(cause error) error {
+	return fmt.Errorf("this worker can no longer get work from Temporal: %w; check TEMPORAL_NAMESPACE", cause)
+}
+
 // Record stores what workers and people need of a run, and clears its earlier failures so that they are tried again.
 // sent says which steps go to workers that cannot read the user's files.
 func Record(ctx context.Context, s *store.Store, run store.Run, p *plan.Plan, sent func(*plan.Template) bool) error {
+	if err := s.SavePlan(ctx, run.Plan, p); err != nil {
+		return err
+	}
+	if err := s.Restart(ctx, run.ID); err != nil {
+		return err
+	}
+	run.State = store.Running
+	run.Submitted, run.Ended = time.Now().UTC(), time.Time{}
+	if err := s.SaveRun(ctx, run); err != nil {
+		return err
+	}
+	// From here on gc keeps what the run needs, so a file that is in the store already need not be sent again.
+	if err := s.AwaitGC(ctx); err != nil {
+		return err
+	}
 	for _, f := range p.UserFiles(sent) {
 		if err := s.SendInput(ctx, f); err != nil {
+			parting, cancel := store.Parting(ctx, time.Second)
+			defer cancel()
+			_ = s.EndRun(parting, run.ID, store.Interrupted) // a run that no one drives shows as that anyway
 			return err
 		}
 	}
-	if err := errors.Join(s.SavePlan(ctx, run.Plan, p), s.Restart(ctx, run.ID)); err != nil {
-		return err
-	}
-	run.State, run.Submitted, run.Ended = store.Running, time.Now().UTC(), time.Time{}
-	return s.SaveRun(ctx, run)
-}
-
-// State returns a run's state. One that is recorded as running is interrupted if its owner, or the
-// cluster, is known to have lost it. The cluster may be nil.
-func State(ctx context.Context, run store.Run, cluster *Cluster) string {
-	alive, known := true, false
-	switch {
-	case run.State != store.Running:
-	case run.Cluster == "":
-		alive, known = Local{run}.Alive()
-	case cluster != nil:
-		var err error
-		alive, err = cluster.Alive(ctx, run.ID)
-		known = err == nil
-	}
-	if known && !alive {
-		return store.Interrupted
-	}
-	return run.State
+	return nil
 }
 
 func start(ctx context.Context, c client.Client, run store.Run, queue string, conflict enums.WorkflowIdConflictPolicy, request workflows.Request) (client.WorkflowRun, error) {

@@ -43,12 +43,9 @@ type output struct{ Name, Link string }
 
 // outputs returns what the run would write to its folder now: the files of its best trial, with pages first.
 func (v *runView) outputs() (outputs []output) {
-	if len(v.Status.Trials) == 0 || v.Plan.Swept && v.Status.Trials[0].State != store.Done {
-		return nil
-	}
 	for _, o := range v.Plan.Outputs {
-		stage := v.Status.Trials[0].Stage(o.Label)
-		if stage == nil || stage.Artifact == nil || !stage.Artifact.Has(o.File) {
+		stage := v.Status.BestStage(o.Label)
+		if stage == nil || !stage.Artifact.Has(o.File) {
 			continue
 		}
 		at := len(outputs)

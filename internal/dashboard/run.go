@@ -49,8 +49,11 @@ func (w *watcher) look(ctx context.Context) (*runView, error) {
 	run, err := w.Store.LoadRun(ctx, w.record.ID)
 	// A new submission forgets the failures.
 	if err != nil || !run.Submitted.Equal(w.record.Submitted) || time.Now().After(w.renewAt) {
-		var p *plan.Plan
-		if run, p, err = plan.LoadRun(ctx, w.Store, w.name); err != nil {
+		if run, err = w.Store.FindRun(ctx, w.name); err != nil {
+			return nil, err
+		}
+		p, err := plan.Load(ctx, w.Store, run.Plan)
+		if err != nil {
 			return nil, err
 		}
 		w.record, w.plan, w.scan, w.renewAt = run, p, p.In(w.Store), time.Now().Add(scanLife)

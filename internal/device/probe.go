@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"sync"
+	"time"
 
 	"github.com/gomlx/compute"
 	"github.com/gomlx/gomlx/core/graph"
@@ -35,14 +36,27 @@ func proven(open func() (compute.Backend, error)) func() (compute.Backend, error
 	})
 }
 
-// guarded returns a panic as an error. GoMLX reports many failures that way.
-func guarded(f func() error) (err error) {
-	defer func() {
-		if thrown := recover(); thrown != nil {
-			err = fmt.Errorf("%v", thrown)
-		}
+// patience is how long a device may take to open or to compute a little. Its first kernels are compiled then.
+const patience = 2 * time.Minute
+
+// guarded returns a panic as an error, as GoMLX reports many failures that way. It also gives up on a driver
+// that hangs, whose call cannot be ended.
+func guarded(f func() error) error {
+	returned := make(chan error, 1)
+	go func() {
+		defer func() {
+			if thrown := recover(); thrown != nil {
+				returned <- fmt.Errorf("%v", thrown)
+			}
+		}()
+		returned <- f()
 	}()
-	return f()
+	select {
+	case err := <-returned:
+		return err
+	case <-time.After(patience):
+		return fmt.Errorf("it gave no answer in %v", patience)
+	}
 }
 
 // probe computes |a|·b on a backend, which takes an element-wise kernel and a matrix product, and checks the answer.

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"github.com/gomlx/compute"
 	"github.com/gomlx/compute/gobackend"
@@ -146,4 +147,16 @@ func TestAMachineWithoutNVIDIAsToolsHasNoDriver(t *testing.T) {
 	reason, hasDriver := WhyNotGPU()
 	Refused(t, reason, "no NVIDIA driver")
 	Equal(t, "a driver", hasDriver, false)
+}
+
+func TestADriverThatHangsIsGivenUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		over := make(chan struct{})
+		defer close(over)
+		_, err := proven(func() (compute.Backend, error) {
+			<-over
+			return nil, errNoDriver
+		})()
+		Refused(t, err, "no answer in 2m")
+	})
 }

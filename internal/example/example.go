@@ -1,33 +1,24 @@
 // Package example embeds a short simulation of Trp-cage. trpcage/SOURCE.txt gives its origin.
 package example
 
-import (
-	"embed"
-	"errors"
-	"io/fs"
-	"os"
-	"path/filepath"
+import _ "embed" // for the directives below
 
-	"github.com/google/renameio/v2"
+// The names of the files to fit.
+const (
+	Topology   = "topology.pdb"
+	Trajectory = "run01.xtc"
 )
 
-//go:embed trpcage
-var files embed.FS
+var (
+	//go:embed trpcage/topology.pdb
+	topology []byte
+	//go:embed trpcage/run01.xtc
+	trajectory []byte
+	//go:embed trpcage/SOURCE.txt
+	source []byte
+)
 
-// Write puts the example and the note of its origin in a folder, and returns the paths to fit.
-func Write(dir string) (topology, trajectory string, err error) {
-	entries, err := fs.ReadDir(files, "trpcage")
-	if err := errors.Join(err, os.MkdirAll(dir, 0o777)); err != nil {
-		return "", "", err
-	}
-	for _, entry := range entries {
-		data, err := files.ReadFile("trpcage/" + entry.Name())
-		if err == nil {
-			err = renameio.WriteFile(filepath.Join(dir, entry.Name()), data, 0o666, renameio.WithTempDir(dir))
-		}
-		if err != nil {
-			return "", "", err
-		}
-	}
-	return filepath.Join(dir, "topology.pdb"), filepath.Join(dir, "run01.xtc"), nil
+// Files returns the example and the note of its origin, by name.
+func Files() map[string][]byte {
+	return map[string][]byte{Topology: topology, Trajectory: trajectory, "SOURCE.txt": source}
 }

@@ -230,13 +230,3 @@ func setModeAndTime(path string, header *tar.Header) error {
 	}
 	return nil
 }
-
-// makeRemovable lets the worker delete a folder in which a command has taken rights away.
-func makeRemovable(dir string) {
-	_ = filepath.WalkDir(dir, func(path string, found fs.DirEntry, err error) error {
-		if err == nil && found.IsDir() {
-			_ = os.Chmod(path, 0o700) // at worst the folder stays behind
-		}
-		return nil
-	})
-}

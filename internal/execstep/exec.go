@@ -110,7 +110,6 @@ func run(ctx context.Context, job *step.Job, p params) error {
 	if err != nil {
 		return err
 	}
-	defer makeRemovable(job.Work)
 	dir, saved := filepath.Join(job.Work, "run"), &checkpointFolder{job: job, dir: filepath.Join(job.Work, "checkpoint")}
 	err = errors.Join(os.Mkdir(dir, 0o777), saved.restore(ctx))
 	for _, f := range p.Files {

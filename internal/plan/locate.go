@@ -47,7 +47,7 @@ func (l *Locator) Locate(ctx context.Context, stage *Stage) (place Place, err er
 		place.Inputs[name] = input.Artifact
 	}
 	if place.Address = stage.Pinned; place.Address == "" {
-		place.Address = store.Address(stage.Key, place.Inputs)
+		place.Address = store.Address(stage.StoreKey, place.Inputs)
 	}
 	if place.Artifact, err = l.Store.Lookup(ctx, place.Address); errors.Is(err, store.ErrDamaged) {
 		place.Damage, err = err, nil

@@ -17,6 +17,8 @@ type Results struct {
 	Trials []*Outcome `json:"trials"`
 	// Later counts the trials that cannot be known before others have ended.
 	Later int `json:"later_trials,omitempty"`
+
+	plan *Plan
 }
 
 // Outcome is where a trial stands.
@@ -59,7 +61,7 @@ func (s *Scan) Results(ctx context.Context, running map[string]bool) (*Results, 
 	if err := s.walk(ctx, running, -1); err != nil {
 		return nil, err
 	}
-	results, bases := &Results{Complete: s.complete, Trials: []*Outcome{}}, 1
+	results, bases := &Results{Complete: s.complete, Trials: []*Outcome{}, plan: s.graph.Plan}, 1
 	for i, r := range s.graph.Rounds {
 		if i >= len(s.rounds) {
 			results.Later += bases * len(s.graph.points(r, [][]Choice{nil})) * (&study{round: r}).size()

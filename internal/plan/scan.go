@@ -25,6 +25,7 @@ type Scan struct {
 
 	graph    *Graph
 	rounds   [][]*study
+	searches map[string]bool // the stored searches that it has read
 	complete bool
 
 	// For one walk.
@@ -39,7 +40,7 @@ const Skipped = "skipped"
 
 // In returns a scan of the plan in a store.
 func (p *Plan) In(s *store.Store) *Scan {
-	return &Scan{Locator: Locator{Store: s}, Failures: map[string]store.Failure{}, graph: p.Graph()}
+	return &Scan{Locator: Locator{Store: s}, Failures: map[string]store.Failure{}, graph: p.Graph(), searches: map[string]bool{}}
 }
 
 // LoadFailures reads a run's failures from the store.

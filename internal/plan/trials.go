@@ -165,7 +165,9 @@ func (s *Scan) extend(ctx context.Context, st *study, mayPropose bool) (added bo
 			return r.Search.Propose(len(st.trials), seen)
 		}
 	}
-	point, err := s.Store.Propose(ctx, store.Digest(text(identity)), len(st.trials), propose)
+	search := store.Digest(text(identity))
+	s.searches[search] = true
+	point, err := s.Store.Propose(ctx, search, len(st.trials), propose)
 	if err == nil && point != nil && len(point) != len(r.Search.Space) {
 		err = fmt.Errorf("a stored trial of the search is %w", store.ErrDamaged)
 	}

@@ -37,6 +37,7 @@ type Trial struct {
 	Number int            `json:"number"`
 	Round  int            `json:"round"` // from 1
 	Rank   int            `json:"rank,omitempty"`
+	Best   bool           `json:"best,omitempty"` // of the whole sweep
 	State  string         `json:"state"`
 	Note   string         `json:"note,omitempty"`
 	Params map[string]any `json:"params"`

@@ -17,7 +17,7 @@ func largeSweep() *Sweep {
 	for i := range 10_000 {
 		rate := 1e-4 * math.Pow(100, float64(i)/10_000)
 		trial := Trial{
-			Number: i + 1, Round: 1, Rank: i + 1, State: "done", Curves: []int{len(s.Curves)},
+			Number: i + 1, Round: 1, Rank: i + 1, Best: i == 0, State: "done", Curves: []int{len(s.Curves)},
 			Params:  map[string]any{"a.rate": rate, "a.name": []string{formula, markup}[i%2]},
 			Metrics: map[string]float64{"a.loss": 1 + rate, "a.constant": 1, "a.other": float64(i % 7)},
 		}
@@ -80,5 +80,5 @@ func TestInteropRoundsShowApartAlsoWhenAllTheirTrialsFailed(t *testing.T) {
 	}))
 	Mentions(t, p.Text("main"), "No trial ranks by b.loss", "Too few trials", "No step of these trials left a loss curve")
 	p.Set("#round", "1")
-	Mentions(t, p.Text("main"), "highest a.gain, 2.", "with a.x = [1]", "within the spread over seeds", "1.900 ± 0.50")
+	Mentions(t, p.Text("main"), "Trial 1 leads this round", "highest a.gain, 2.", "with a.x = [1]", "within the spread over seeds", "1.900 ± 0.50")
 }

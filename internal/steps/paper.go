@@ -113,13 +113,16 @@ func init() {
 		Doc:    "Trains the second stage of the sequential decoder, on the frozen first stage's backbone.",
 	}, sideChainParams{model.SideChainDecoder{MLP: deep, Conditioned: conditioned, Arch: 1}, training})
 
+	// A rate that ends at zero lets the weights settle, and so leaves the torsions more room within the error's margin.
+	settling := paperTraining(2000, 16, 3e-4)
+	settling.RateSchedule = "cosine"
 	registerTraining(step.Info{
 		Name: tuningStep, Version: 3, Makes: []string{kindDecoder, kindBackbone, kindTunable},
 		Inputs: []step.Input{framesInput, latentsInput(kindLatents), {Name: "decoder", Kind: kindTunable}},
-		Doc:    "Trains a decoder further, with losses on its torsion angles.",
+		Doc:    "Trains a decoder further on its torsion angles, and keeps what helps on held-out frames.",
 	}, tuningParams{
 		DihedralTuning: model.DihedralTuning{BaseWeight: 1, DivergenceWeight: 2, Divergence: "kl", Fraction: 0.1},
-		Options:        paperTraining(2000, 16, 3e-4),
+		Options:        settling,
 	})
 
 	registerTraining(step.Info{

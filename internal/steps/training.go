@@ -2,6 +2,7 @@ package steps
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/ldfpg/ldfpg/internal/metrics"
@@ -19,6 +20,13 @@ type trainer interface {
 // calibrator is a trainer with settings that follow from its trained weights.
 type calibrator interface {
 	Calibrate(ctx context.Context, device string, weights *train.Weights, steps int) error
+}
+
+// chooser is a trainer that decides, on held-out frames, how much of its training to keep.
+type chooser interface {
+	Choose(
+		ctx context.Context, device string, in model.Inputs, trained *train.Weights,
+	) (*train.Weights, map[string]float64, error)
 }
 
 // registerTraining makes a step of a model. An input that is neither frames nor latents is the model's prior.
@@ -60,6 +68,18 @@ func runTraining(ctx context.Context, job *step.Job, info step.Info, p trainer) 
 		}
 	}
 	figures := metrics.Figures{"train_steps": float64(last.Step), "loss": last.Train, metrics.HeldOut + "loss": last.HeldOut}
+	if c, ok := p.(chooser); ok {
+		kept, reasons, err := c.Choose(ctx, job.Device(), given, weights)
+		if err != nil {
+			return err
+		}
+		weights = kept
+		maps.Copy(figures, reasons)
+		if reasons[model.TunedShare] == 0 {
+			job.Log.Warn("the tuning did not help on held-out frames, so the decoder is kept as it was; " +
+				"try a lower learning_rate or a longer training")
+		}
+	}
 	if !slices.Contains(info.Makes, kindDenoiser) {
 		r, err := reconstruct(ctx, job, weights, given)
 		if err != nil {

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
+	"unicode/utf8"
 
 	"github.com/ldfpg/ldfpg/internal/parallel"
 	"github.com/ldfpg/ldfpg/step"
@@ -36,6 +37,10 @@ type Manifest struct {
 	Finished time.Time          `json:"finished"`
 	Seconds  float64            `json:"seconds"`
 	Program  string             `json:"program"`
+	// Share is how much of its training an early look did. It is 0 for any other artifact.
+	Share float64 `json:"share,omitempty"`
+	// Absent says that the store has only this record of how the artifact was made, and not its files.
+	Absent bool `json:"absent,omitempty"`
 }
 
 // File is one file of an artifact.
@@ -77,9 +82,12 @@ func Address(key string, inputs map[string]*Manifest) string {
 	return Digest(fmt.Appendf(nil, "%q", contents)) // fmt prints maps in the order of their keys
 }
 
-func manifestKey(address string) string { return "artifacts/" + address + "/manifest.json" }
+func manifestKey(address string) string { return artifactFolder + "/" + address + "/manifest.json" }
 
-func (m *Manifest) folder() string { return "artifacts/" + m.Address + "/" + m.Attempt }
+// lineageKey is where the manifest of an absent artifact is kept, for the lineage of what came from it.
+func lineageKey(address string) string { return artifactFolder + "/" + address + "/lineage.json" }
+
+func (m *Manifest) folder() string { return artifactFolder + "/" + m.Address + "/" + m.Attempt }
 
 // Where returns the location of an artifact's files, for people.
 func (s *Store) Where(m *Manifest) string { return s.Location + "/" + m.folder() }
@@ -114,8 +122,17 @@ func (s *Store) Lookup(ctx context.Context, address string) (*Manifest, error) {
 	return m, nil
 }
 
-// Forget removes a damaged artifact's manifest, so that its stage can be computed again.
+// Forget sets a damaged artifact's manifest aside, so that its stage can be computed again. Its lineage
+// stays known, and gc keeps its files for as long as it would have kept the artifact.
 func (s *Store) Forget(ctx context.Context, address string) error {
+	var m Manifest
+	err := s.readRecord(ctx, manifestKey(address), &m)
+	if err == nil {
+		err = s.writeRecord(ctx, lineageKey(address), m)
+	}
+	if unlessMissing(err) != nil && !errors.Is(err, ErrDamaged) {
+		return err
+	}
 	return s.Delete(ctx, manifestKey(address))
 }
 
@@ -124,10 +141,12 @@ func (s *Store) Forget(ctx context.Context, address string) error {
 func (s *Store) Commit(ctx context.Context, m Manifest, dir string) (*Manifest, error) {
 	m.Format, m.Attempt, m.Files = FormatVersion, rand.Text()[:12], []File{}
 	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
-			if !entry.Type().IsRegular() {
-				return fmt.Errorf("the output %s is a link or a device; write a plain file", name)
-			}
+		switch {
+		case err == nil && !entry.IsDir() && !entry.Type().IsRegular():
+			return fmt.Errorf("the output %s is a link or a device; write a plain file", name)
+		case !utf8.ValidString(name):
+			return step.Permanent(fmt.Errorf("the name of the output %q is not UTF-8; give it another", name))
+		case err == nil && !entry.IsDir():
 			m.Files = append(m.Files, File{Name: name})
 		}
 		return err
@@ -136,7 +155,8 @@ func (s *Store) Commit(ctx context.Context, m Manifest, dir string) (*Manifest, 
 		err = parallel.For(ctx, len(m.Files), func(i int) error { return s.upload(ctx, m.folder(), dir, &m.Files[i]) })
 	}
 	if err != nil {
-		return nil, errors.Join(err, s.discard(ctx, &m))
+		s.discard(ctx, &m)
+		return nil, err
 	}
 	return s.publish(ctx, m)
 }
@@ -155,7 +175,7 @@ func (s *Store) publish(ctx context.Context, m Manifest) (*Manifest, error) {
 		err = fmt.Errorf("%s was removed while it was being written", manifestKey(m.Address))
 	}
 	if err == nil && first.Attempt != m.Attempt {
-		err = s.discard(ctx, &m)
+		s.discard(ctx, &m)
 	}
 	return first, err
 }
@@ -173,10 +193,13 @@ func (s *Store) upload(ctx context.Context, folder, dir string, f *File) (err er
 	return s.Put(ctx, path.Join(folder, f.Name), file, f.Size)
 }
 
-// discard deletes the files of an attempt that has no manifest.
-func (s *Store) discard(ctx context.Context, m *Manifest) (err error) {
+// discard deletes the files of an attempt that has no manifest. What it cannot delete is left to gc.
+func (s *Store) discard(ctx context.Context, m *Manifest) {
+	ctx, cancel := Parting(ctx, usualPatience)
+	defer cancel()
 	for _, f := range m.Files {
-		err = errors.Join(err, s.Delete(context.WithoutCancel(ctx), path.Join(m.folder(), f.Name)))
+		if s.Delete(ctx, path.Join(m.folder(), f.Name)) != nil {
+			return
+		}
 	}
-	return err
 }

@@ -19,6 +19,8 @@ type cache struct {
 	limit int64
 }
 
+var cacheEntry = form(digestForm)
+
 // claim returns an entry's folder, having made room for so many bytes in it.
 func (c cache) claim(ctx context.Context, name string, size int64) (Local, error) {
 	dir := filepath.Join(c.dir, name)
@@ -70,8 +72,11 @@ func (c cache) trim(growing string, size int64) error {
 		if err != nil {
 			continue // another process evicted it
 		}
+		if !folder.IsDir() || !cacheEntry.MatchString(folder.Name()) {
+			continue // the home may be a folder in which the user has a "cache" of their own
+		}
 		e := entry{dir: filepath.Join(c.dir, folder.Name()), used: info.ModTime()}
-		files, _ := Folder(c.dir).List(context.Background(), folder.Name()) // likewise
+		files, _ := Folder(c.dir).list(folder.Name()) // likewise
 		for _, f := range files {
 			e.size += f.Size
 		}

@@ -1,26 +1,21 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"maps"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/ldfpg/ldfpg/internal/parallel"
 )
 
 // Addresses returns the address of every artifact.
 func (s *Store) Addresses(ctx context.Context) (addresses []string, err error) {
-	objects, err := s.List(ctx, "artifacts")
+	objects, err := s.listOwn(ctx, artifactFolder)
 	for _, o := range objects {
-		if address := strings.Split(o.Key, "/")[1]; o.Key == manifestKey(address) {
+		if _, address := ownerOf(o.Key); o.Key == manifestKey(address) {
 			addresses = append(addresses, address)
 		}
 	}
@@ -46,7 +41,18 @@ func (s *Store) Manifests(ctx context.Context) ([]*Manifest, error) {
 	return all, err
 }
 
-// Lineage returns some artifacts, and all that they came from and the store still has, each after its inputs.
+// describe returns an artifact's manifest, also if the store has only the record of how it was made.
+func (s *Store) describe(ctx context.Context, address string) (*Manifest, error) {
+	m := &Manifest{}
+	err := s.readRecord(ctx, manifestKey(address), m)
+	if missing(err) {
+		err = s.readRecord(ctx, lineageKey(address), m)
+		m.Absent = true
+	}
+	return m, err
+}
+
+// Lineage returns some artifacts, and all that they came from and the store still knows of, each after its inputs.
 func (s *Store) Lineage(ctx context.Context, addresses ...string) ([]*Manifest, error) {
 	var all []*Manifest
 	seen := map[string]bool{}
@@ -56,8 +62,8 @@ func (s *Store) Lineage(ctx context.Context, addresses ...string) ([]*Manifest, 
 			return nil
 		}
 		seen[address] = true
-		m := &Manifest{}
-		if err := s.readRecord(ctx, manifestKey(address), m); err != nil {
+		m, err := s.describe(ctx, address)
+		if err != nil {
 			return unlessMissing(err)
 		}
 		for _, name := range slices.Sorted(maps.Keys(m.Inputs)) {
@@ -77,61 +83,50 @@ func (s *Store) Lineage(ctx context.Context, addresses ...string) ([]*Manifest, 
 }
 
 // Verify reads an artifact and its checkpoints from the store itself, past any cache, and checks every digest.
-func (s *Store) Verify(ctx context.Context, address string) error {
+// With forget it drops what is damaged, and only that: a bad checkpoint does not cost the artifact.
+func (s *Store) Verify(ctx context.Context, address string, forget bool) error {
+	inFiles := s.verifyFiles(ctx, address)
+	if forget && errors.Is(inFiles, ErrDamaged) {
+		if err := s.Forget(ctx, address); err != nil {
+			return err
+		}
+	} else if inFiles != nil && !errors.Is(inFiles, ErrDamaged) {
+		return inFiles
+	}
+	inCheckpoints := s.verifyCheckpoints(ctx, address)
+	if forget && errors.Is(inCheckpoints, ErrDamaged) {
+		// An earlier one must not pass for the one that the stage ended with.
+		if err := s.DropCheckpoints(ctx, address, 0); err != nil {
+			return err
+		}
+	} else if inCheckpoints != nil && !errors.Is(inCheckpoints, ErrDamaged) {
+		return inCheckpoints
+	}
+	return errors.Join(inFiles, inCheckpoints)
+}
+
+func (s *Store) verifyFiles(ctx context.Context, address string) error {
 	m, err := s.Lookup(ctx, address)
 	if err != nil || m == nil {
 		return err
 	}
-	digests := map[string]string{}
 	for _, f := range m.Files {
-		digests[path.Join(m.folder(), f.Name)] = f.SHA256
-	}
-	checkpoints, err := s.List(ctx, checkpointFolder(address))
-	for _, o := range checkpoints {
-		if _, digest, ok := parseCheckpoint(o.Key); ok {
-			digests[o.Key] = digest
-		}
-	}
-	for _, key := range slices.Sorted(maps.Keys(digests)) {
-		err = errors.Join(err, s.download(ctx, key, digests[key], func() (io.Writer, error) { return io.Discard, nil }))
-	}
-	return err
-}
-
-// CopyTo copies an artifact and its last checkpoint to another store, unless that has it.
-func (s *Store) CopyTo(ctx context.Context, to *Store, address string) (copied bool, err error) {
-	m, err := s.Lookup(ctx, address)
-	if err != nil || m == nil {
-		return false, cmp.Or(err, s.damaged(manifestKey(address)))
-	}
-	there, err := to.Lookup(ctx, address)
-	if err == nil && there != nil && there.Content() != m.Content() {
-		err = fmt.Errorf("%s has another result for %.12s (%s), as a GPU can give; copy to a prefix of its own", to.Location, address, m.Step)
-	}
-	if err != nil || there != nil {
-		return false, err
-	}
-	local, err := s.Fetch(ctx, m)
-	if err != nil {
-		return false, err
-	}
-	defer local.Close()
-	if err := parallel.For(ctx, len(m.Files), func(i int) error {
-		file, err := os.Open(filepath.Join(local.Dir, m.Files[i].Name))
-		if err != nil {
+		if err := s.verifyObject(ctx, path.Join(m.folder(), f.Name), f.SHA256); err != nil {
 			return err
 		}
-		defer file.Close()
-		return to.Put(ctx, path.Join(m.folder(), m.Files[i].Name), file, m.Files[i].Size)
-	}); err != nil {
-		return false, err
 	}
-	c, err := s.LoadCheckpoint(ctx, address)
-	if err == nil && c.Data != nil {
-		err = to.SaveCheckpoint(ctx, address, c)
+	return nil
+}
+
+func (s *Store) verifyCheckpoints(ctx context.Context, address string) error {
+	all, err := s.listCheckpoints(ctx, checkpointsOf(address))
+	if err != nil || len(all) == 0 {
+		return err
 	}
-	if err == nil {
-		_, err = to.publish(ctx, *m)
-	}
-	return true, err
+	final := all[len(all)-1]
+	return s.verifyObject(ctx, final.key, final.digest)
+}
+
+func (s *Store) verifyObject(ctx context.Context, key, digest string) error {
+	return s.download(ctx, key, digest, func() (io.Writer, error) { return io.Discard, nil })
 }

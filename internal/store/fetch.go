@@ -44,7 +44,7 @@ func (s *Store) fetch(ctx context.Context, folder string, files []File) (local L
 		local, err = s.remote.cache.claim(ctx, Digest([]byte(s.Location+"/"+folder)), (&Manifest{Files: files}).Size())
 	}
 	if err == nil && len(files) == 0 {
-		err = os.MkdirAll(local.Dir, 0o777)
+		err = makeFolder(local.Dir)
 	}
 	if err == nil {
 		err = parallel.For(ctx, len(files), func(i int) error { return s.fetchFile(ctx, folder, local.Dir, files[i]) })
@@ -57,7 +57,11 @@ func (s *Store) fetch(ctx context.Context, folder string, files []File) (local L
 
 func (s *Store) fetchFile(ctx context.Context, folder, dir string, f File) error {
 	key, target := path.Join(folder, f.Name), filepath.Join(dir, filepath.FromSlash(f.Name))
-	digest, _, err := DigestFile(target)
+	var digest string
+	err := persist(ctx, func() (err error) {
+		digest, _, err = DigestFile(target)
+		return err
+	})
 	switch {
 	case digest == f.SHA256 || unlessMissing(err) != nil:
 		return err
@@ -91,9 +95,10 @@ func (s *Store) download(ctx context.Context, key, digest string, restart func()
 		err := s.stream(ctx, key, func(object io.Reader) error {
 			hash.Reset()
 			out, err := restart()
-			if err == nil {
-				_, err = io.Copy(io.MultiWriter(out, hash), object)
+			if err != nil {
+				return localFault{err}
 			}
+			_, err = io.Copy(io.MultiWriter(localWriter{out}, hash), object)
 			return err
 		})
 		got := hex.EncodeToString(hash.Sum(nil))
@@ -104,6 +109,17 @@ func (s *Store) download(ctx context.Context, key, digest string, restart func()
 		}
 	}
 	return fmt.Errorf("%w: %s comes different each time", ErrUnavailable, key)
+}
+
+// localWriter marks its errors as this machine's.
+type localWriter struct{ io.Writer }
+
+func (w localWriter) Write(p []byte) (int, error) {
+	n, err := w.Writer.Write(p)
+	if err != nil {
+		return n, localFault{err}
+	}
+	return n, nil
 }
 
 func (s *Store) damaged(key string) error {

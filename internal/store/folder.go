@@ -12,10 +12,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-)
 
-// pendingFolder holds objects while they are written.
-const pendingFolder = "pending"
+	"github.com/ldfpg/ldfpg/step"
+)
 
 // Folder is a Bucket in a directory. It makes the directory on the first write.
 type Folder string
@@ -25,26 +24,29 @@ func (f Folder) path(key string) (string, error) {
 }
 
 // Put implements Bucket.
-func (f Folder) Put(_ context.Context, key string, content io.ReadSeeker, size int64) error {
-	return f.write(key, content, size, os.Rename)
+func (f Folder) Put(ctx context.Context, key string, content io.ReadSeeker, size int64) error {
+	return persist(ctx, func() error { return f.write(key, content, size, os.Rename) })
 }
 
 // Create implements Bucket.
-func (f Folder) Create(_ context.Context, key string, content []byte) error {
-	return f.write(key, bytes.NewReader(content), int64(len(content)), os.Link)
+func (f Folder) Create(ctx context.Context, key string, content []byte) error {
+	return persist(ctx, func() error { return f.write(key, bytes.NewReader(content), int64(len(content)), os.Link) })
 }
 
 // write goes in the order that survives a crash: temporary file, length, sync, close, publish, sync the folder.
-func (f Folder) write(key string, content io.Reader, size int64, publish func(from, to string) error) error {
+func (f Folder) write(key string, content io.ReadSeeker, size int64, publish func(from, to string) error) error {
 	path, err := f.path(key)
 	if err != nil {
 		return err
+	}
+	if _, err := content.Seek(0, io.SeekStart); err != nil {
+		return step.Permanent(err)
 	}
 	pending := filepath.Join(string(f), pendingFolder, rand.Text())
 	if err := makeFolder(filepath.Dir(pending)); err != nil {
 		return err
 	}
-	// Objects never change, and read-only files keep a careless step from changing its inputs.
+	// Objects never change, so their files are read-only.
 	file, err := os.OpenFile(pending, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o444)
 	if err != nil {
 		return err
@@ -52,7 +54,10 @@ func (f Folder) write(key string, content io.Reader, size int64, publish func(fr
 	defer os.Remove(pending)
 	written, err := io.Copy(file, content)
 	if err == nil && written != size {
-		err = fmt.Errorf("%s: got %d bytes of %d", key, written, size)
+		err = step.Permanent(fmt.Errorf("%s: got %d bytes of %d", key, written, size))
+	}
+	if err == nil {
+		err = shareWithGroup(pending, 0o040)
 	}
 	if err == nil && !volatile(key) {
 		err = file.Sync()
@@ -75,7 +80,7 @@ func (f Folder) write(key string, content io.Reader, size int64, publish func(fr
 // volatile objects speak of live processes, and need not outlast a power cut.
 func volatile(key string) bool {
 	top, _, _ := strings.Cut(key, "/")
-	return top == leaseFolder || top == progressFolder || top == logFolder
+	return slices.Contains([]string{leaseFolder, holdFolder, progressFolder, pulseFolder, logFolder}, top)
 }
 
 // makeFolder is os.MkdirAll, made durable.
@@ -94,7 +99,25 @@ func makeFolder(path string) error {
 	case err != nil:
 		return err
 	}
+	if err := shareWithGroup(path, 0o070); err != nil {
+		return err
+	}
 	return syncFolder(filepath.Dir(path))
+}
+
+// shareWithGroup gives the group some rights to a new file or folder, whatever the umask, if the folder
+// that holds it is a group's: one that the group can write to, with the setgid bit.
+func shareWithGroup(path string, rights fs.FileMode) error {
+	const groupsFolder = fs.ModeSetgid | 0o020
+	parent, err := os.Stat(filepath.Dir(path))
+	if err != nil || parent.Mode()&groupsFolder != groupsFolder {
+		return err
+	}
+	own, err := os.Stat(path)
+	if err != nil || own.Mode()&rights == rights {
+		return err
+	}
+	return os.Chmod(path, own.Mode()|rights)
 }
 
 func syncFolder(path string) error {
@@ -106,16 +129,32 @@ func syncFolder(path string) error {
 }
 
 // Open implements Bucket.
-func (f Folder) Open(_ context.Context, key string) (io.ReadCloser, error) {
+func (f Folder) Open(ctx context.Context, key string) (io.ReadCloser, error) {
 	path, err := f.path(key)
 	if err != nil {
 		return nil, err
 	}
-	return os.Open(path)
+	var file *os.File
+	err = persist(ctx, func() (err error) {
+		file, err = os.Open(path)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return file, nil
 }
 
 // List implements Bucket.
-func (f Folder) List(_ context.Context, folder string) ([]Object, error) {
+func (f Folder) List(ctx context.Context, folder string) (objects []Object, err error) {
+	err = persist(ctx, func() (err error) {
+		objects, err = f.list(folder)
+		return err
+	})
+	return objects, err
+}
+
+func (f Folder) list(folder string) ([]Object, error) {
 	root, err := f.path(folder)
 	if err != nil {
 		return nil, err
@@ -135,12 +174,12 @@ func (f Folder) List(_ context.Context, folder string) ([]Object, error) {
 }
 
 // Delete implements Bucket.
-func (f Folder) Delete(_ context.Context, key string) error {
+func (f Folder) Delete(ctx context.Context, key string) error {
 	path, err := f.path(key)
 	if err != nil {
 		return err
 	}
-	if err := os.Remove(path); err != nil {
+	if err := persist(ctx, func() error { return os.Remove(path) }); err != nil {
 		return unlessMissing(err)
 	}
 	// Folders below the top ones go when they are empty. Removing one that is not fails, which ends the climb.

@@ -1,127 +1,131 @@
 package store
 
 import (
-	"cmp"
 	"context"
-	"maps"
-	"slices"
-	"strings"
+	"errors"
 	"time"
 )
 
-// settling is the age under which a file without a manifest may belong to a commit in progress.
-const settling = time.Hour
-
-// Leftover is the kind of garbage that a crash or a lost race left behind.
-const Leftover = "leftover"
+// The kinds of garbage, in the order in which they are deleted.
+const (
+	oldRun             = "run"
+	oldPlan            = "plan"
+	oldSearch          = "search"
+	oldArtifact        = "artifact"
+	unfinishedTraining = "unfinished training"
+	oldInput           = "input"
+	leftover           = "leftover" // of a crash or a lost race
+)
 
 // Garbage is a group of objects that can go together.
 type Garbage struct {
 	Kind  string `json:"kind"`
 	ID    string `json:"id"`
 	Bytes int64  `json:"bytes"`
-	keys  []string
+
+	keys    []string
+	uploads []upload
 }
 
-// InUse is what must stay: addresses, with all that they came from, and the digests of plans and of the user's files.
-type InUse map[string]bool
-
-// Protect adds what is named or leased, and then the lineage of all.
-func (s *Store) Protect(ctx context.Context, used InUse) error {
-	names, err := s.Names(ctx)
-	if err != nil {
-		return err
+// Short returns the ID as people see it: a run's whole, and the start of a digest.
+func (g Garbage) Short() string {
+	if g.Kind == oldRun {
+		return g.ID
 	}
-	for address := range names {
-		used[address] = true
-	}
-	leases, err := readRecords[Lease](ctx, s, leaseFolder)
-	for _, l := range leases {
-		used[l.Address] = used[l.Address] || time.Now().Before(l.Expires)
-	}
-	for queue := slices.Collect(maps.Keys(used)); len(queue) > 0 && err == nil; queue = queue[1:] {
-		var m Manifest
-		if used[queue[0]] {
-			err = unlessMissing(s.readRecord(ctx, manifestKey(queue[0]), &m))
-		}
-		for _, input := range m.Inputs {
-			if !used[input] {
-				used[input], queue = true, append(queue, input)
-			}
-		}
-	}
-	return err
+	return g.ID[:min(12, len(g.ID))]
 }
 
-// FindGarbage lists what is neither in use nor newer than a time, and changes nothing. Any error in a
-// listing ends it, since what it did not see may be in use.
-func (s *Store) FindGarbage(ctx context.Context, used InUse, before time.Time) ([]Garbage, error) {
-	var objects []Object
-	for _, folder := range []string{"artifacts", "checkpoints", "kept", "inputs", leaseFolder, pendingFolder} {
-		listed, err := s.List(ctx, folder)
-		if err != nil {
-			return nil, err
-		}
-		objects = append(objects, listed...)
-	}
-	finished := map[string]bool{}
-	for _, o := range objects {
-		id := strings.Split(o.Key, "/")[1]
-		finished[id], used[id] = finished[id] || o.Key == manifestKey(id), used[id] || o.Modified.After(before)
-	}
-	if err := s.Protect(ctx, used); err != nil {
+// Needs is what a run's plan uses in a store.
+type Needs struct {
+	Addresses []string
+	Missing   []string // those addresses that have no whole artifact, so that the ones after them are unknown
+	Inputs    []string // the digests of the user's files
+	Searches  []string
+}
+
+// GC says what a gc keeps, besides what is named or being written, and all that those rest on.
+type GC struct {
+	// Since is the time from which runs and artifacts count as recent.
+	Since time.Time
+	// Needs works out what a stored plan uses. The run is empty for a plan that has none yet.
+	Needs func(ctx context.Context, plan, run string) (Needs, error)
+}
+
+// FindGarbage lists what can go, and changes nothing. Any error in a listing ends it, since what it did not
+// see may be in use.
+func (s *Store) FindGarbage(ctx context.Context, gc GC) ([]Garbage, error) {
+	if err := s.recognise(ctx); err != nil {
 		return nil, err
 	}
-	groups, attempts := map[[2]string]*Garbage{}, map[string]string{}
-	for _, o := range objects {
-		parts := strings.Split(o.Key, "/")
-		folder, id, settled := parts[0], parts[1], time.Since(o.Modified) > settling
-		kind := ""
-		switch {
-		case folder == leaseFolder || folder == pendingFolder || folder == "artifacts" && !finished[id]:
-			if settled {
-				kind = Leftover
-			}
-		case used[id] && folder == "artifacts" && len(parts) > 3 && settled:
-			if attempts[id] == "" {
-				var m Manifest
-				if err := s.readRecord(ctx, manifestKey(id), &m); err != nil {
-					return nil, err
-				}
-				attempts[id] = m.Attempt
-			}
-			if parts[2] != attempts[id] {
-				kind = Leftover
-			}
-		case used[id]:
-		case folder == "inputs":
-			kind = "input"
-		case finished[id]:
-			kind = "artifact"
-		default:
-			kind = "unfinished training"
-		}
-		if kind != "" {
-			g := cmp.Or(groups[[2]string{kind, id}], &Garbage{Kind: kind, ID: id})
-			g.Bytes, g.keys, groups[[2]string{kind, id}] = g.Bytes+o.Size, append(g.keys, o.Key), g
-		}
+	survey, err := s.survey(ctx, gc)
+	if err != nil {
+		return nil, err
 	}
-	garbage := []Garbage{}
-	for _, g := range groups {
-		garbage = append(garbage, *g)
-	}
-	slices.SortFunc(garbage, func(a, b Garbage) int { return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.ID, b.ID)) })
-	return garbage, nil
+	return survey.garbage(ctx)
 }
 
-// Collect deletes one group. A manifest goes first, so that no one sees an artifact without its files.
-func (s *Store) Collect(ctx context.Context, g Garbage) error {
-	keys := g.keys
-	if g.Kind == "artifact" {
-		keys = append([]string{manifestKey(g.ID)}, slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return key == manifestKey(g.ID) })...)
+const (
+	// shortestSpell is the least time for which a gc deletes before it looks again at what is wanted.
+	shortestSpell = time.Second
+	// clockMargin is how much sooner than announced a spell ends, since the clocks of machines differ.
+	clockMargin = 10 * time.Second
+)
+
+// Collect deletes the garbage, and returns what it deleted. It works in short spells, for which others wait.
+func (s *Store) Collect(ctx context.Context, gc GC) ([]Garbage, error) {
+	if err := s.recognise(ctx); err != nil {
+		return nil, err
 	}
-	for _, key := range keys {
+	// A store that is full takes no marker and no hold, and must still be cleared.
+	if err := s.mark(ctx); err != nil && !IsFull(err) {
+		return nil, err
+	}
+	deleted := []Garbage{}
+	for term := 10 * shortestSpell; ; {
+		start := time.Now()
+		more, done, err := s.spell(ctx, gc, term)
+		deleted = append(deleted, more...)
+		if done || err != nil {
+			return deleted, err
+		}
+		term = max(term, 2*time.Since(start))
+	}
+}
+
+// spell announces the gc for a term, finds the garbage, and deletes for as long as the finding took.
+func (s *Store) spell(ctx context.Context, gc GC, term time.Duration) (deleted []Garbage, done bool, err error) {
+	start, key := time.Now(), newHoldKey()
+	announcement := hold{Format: FormatVersion, Expires: start.Add(term + clockMargin), Collecting: true}
+	if err := s.writeRecord(ctx, key, announcement); err != nil && !IsFull(err) {
+		return nil, false, err
+	}
+	defer func() { err = errors.Join(err, s.Delete(context.WithoutCancel(ctx), key)) }()
+	garbage, err := s.FindGarbage(ctx, gc)
+	if err != nil {
+		return nil, false, err
+	}
+	finding := time.Since(start)
+	length := min(term, finding+max(finding, shortestSpell))
+	for _, g := range garbage {
+		if time.Since(start) > length {
+			return deleted, false, nil
+		}
+		if err := s.remove(ctx, g); err != nil {
+			return deleted, false, err
+		}
+		deleted = append(deleted, g)
+	}
+	return deleted, true, nil
+}
+
+func (s *Store) remove(ctx context.Context, g Garbage) error {
+	for _, key := range g.keys {
 		if err := s.Delete(ctx, key); err != nil {
+			return err
+		}
+	}
+	for _, u := range g.uploads {
+		if err := s.abortUpload(ctx, u); err != nil {
 			return err
 		}
 	}

@@ -8,16 +8,20 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/ldfpg/ldfpg/step"
 )
 
-func inputFolder(f step.File) string { return "inputs/" + f.SHA256 }
+func folderOfInput(f step.File) string { return inputFolder + "/" + f.SHA256 }
+
+// inputName keeps the name's ending, by which steps know a format. A key must be UTF-8.
+func inputName(f step.File) string { return strings.ToValidUTF8(path.Base(f.Name), "_") }
 
 // SendInput stores one of the user's files, for workers that do not share its file system.
 func (s *Store) SendInput(ctx context.Context, f step.File) error {
-	stored, err := s.List(ctx, inputFolder(f))
-	if err != nil || slices.ContainsFunc(stored, func(o Object) bool { return path.Base(o.Key) == path.Base(f.Name) }) {
+	stored, err := s.List(ctx, folderOfInput(f))
+	if err != nil || slices.ContainsFunc(stored, func(o Object) bool { return path.Base(o.Key) == inputName(f) }) {
 		return err
 	}
 	file, err := os.Open(f.Path)
@@ -29,7 +33,7 @@ func (s *Store) SendInput(ctx context.Context, f step.File) error {
 	if err != nil {
 		return err
 	}
-	key := inputFolder(f) + "/" + path.Base(f.Name)
+	key := folderOfInput(f) + "/" + inputName(f)
 	err = s.Put(ctx, key, file, info.Size())
 	if changed := CheckUnchanged(f); changed != nil {
 		return errors.Join(changed, s.Delete(ctx, key))
@@ -47,13 +51,13 @@ func CheckUnchanged(f step.File) error {
 
 // FetchInput is the inverse of SendInput. It deletes a damaged copy, so that the next submission sends a new one.
 func (s *Store) FetchInput(ctx context.Context, f step.File) (step.File, Local, error) {
-	name := path.Base(f.Name)
-	if err := checkKey(inputFolder(f) + "/" + name); err != nil {
+	name := inputName(f)
+	if err := checkKey(folderOfInput(f) + "/" + name); err != nil {
 		return f, Local{}, err
 	}
-	local, err := s.fetch(ctx, inputFolder(f), []File{{Name: name, SHA256: f.SHA256}})
+	local, err := s.fetch(ctx, folderOfInput(f), []File{{Name: name, SHA256: f.SHA256}})
 	if errors.Is(err, ErrDamaged) {
-		err = errors.Join(step.Permanent(fmt.Errorf("%w; submit the run again", err)), s.Delete(ctx, inputFolder(f)+"/"+name))
+		err = errors.Join(step.Permanent(fmt.Errorf("%w; submit the run again", err)), s.Delete(ctx, folderOfInput(f)+"/"+name))
 	}
 	f.Path = filepath.Join(local.Dir, name)
 	return f, local, err

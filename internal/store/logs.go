@@ -6,8 +6,6 @@ import (
 	"time"
 )
 
-const logFolder = "logs"
-
 // Log is what one attempt at a stage wrote.
 type Log struct {
 	Format  int       `json:"format"`
@@ -35,7 +33,7 @@ type LogEntry struct {
 
 // LogEntries lists the logs of a run's attempts, in the order that they started.
 func (s *Store) LogEntries(ctx context.Context, run string) ([]LogEntry, error) {
-	objects, err := s.List(ctx, logFolder+"/"+run)
+	objects, err := s.listOwn(ctx, logFolder+"/"+run)
 	entries := make([]LogEntry, len(objects))
 	for i, o := range objects {
 		entries[i] = LogEntry{strings.TrimSuffix(o.Key[strings.LastIndex(o.Key, "-")+1:], ".json"), o}

@@ -3,7 +3,10 @@ package store
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,27 +21,48 @@ type Name struct {
 	Address string `json:"address"`
 }
 
+const nameForm = `[A-Za-z0-9][A-Za-z0-9_.-]{0,99}`
+
 var (
-	validName     = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,99}$`)
+	validName     = form(nameForm)
 	addressPrefix = regexp.MustCompile(`^[0-9a-f]{6,64}$`)
 )
 
-func nameKey(name string) string { return "names/" + name + ".json" }
+func nameKey(name string) string { return nameFolder + "/" + name + ".json" }
 
 // SetName names an artifact. It moves a name that another has only if told to.
 func (s *Store) SetName(ctx context.Context, name, address string, move bool) error {
 	if !validName.MatchString(name) || addressPrefix.MatchString(name) {
 		return step.BadInput("%q cannot be a name; use up to 100 letters, digits, _, . and -, not all of them hexadecimal", name)
 	}
-	var before Name
-	err := s.readRecord(ctx, nameKey(name), &before)
-	if err == nil && before.Address != address && !move {
-		return step.BadInput("%s already names %.12s in %s; choose another name, or pass --force", name, before.Address, s.Location)
-	}
-	if unlessMissing(err) != nil {
+	release, err := s.holdAddresses(ctx, []string{address})
+	if err != nil {
 		return err
 	}
-	return s.writeRecord(ctx, nameKey(name), Name{FormatVersion, name, address})
+	defer release()
+	// A gc may have taken the artifact since it was found, and cannot from here on.
+	m, err := s.Lookup(ctx, address)
+	if err != nil {
+		return err
+	}
+	if m == nil {
+		return step.BadInput("the artifact %.12s is no longer in %s; compute or copy it again", address, s.Location)
+	}
+	text, err := json.Marshal(Name{FormatVersion, name, address})
+	if err != nil {
+		return err
+	}
+	if move {
+		return s.write(ctx, nameKey(name), text)
+	}
+	if err := s.Create(ctx, nameKey(name), text); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	var before Name
+	if err := s.readRecord(ctx, nameKey(name), &before); err != nil || before.Address == address {
+		return err
+	}
+	return step.BadInput("%s already names %.12s in %s; choose another name, or pass --force", name, before.Address, s.Location)
 }
 
 // RemoveName removes a name, and leaves its artifact.
@@ -51,7 +75,7 @@ func (s *Store) RemoveName(ctx context.Context, name string) error {
 
 // Names returns the names of each named address.
 func (s *Store) Names(ctx context.Context) (map[string][]string, error) {
-	names, err := readRecords[Name](ctx, s, "names")
+	names, err := readRecords[Name](ctx, s, nameFolder)
 	byAddress := map[string][]string{}
 	for _, n := range names {
 		byAddress[n.Address] = append(byAddress[n.Address], n.Name)

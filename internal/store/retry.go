@@ -27,8 +27,8 @@ const (
 type Watcher interface {
 	// Waiting says that a call has been failing for some seconds, and is still being repeated.
 	Waiting(cause error)
-	// Resumed says that such a call has ended.
-	Resumed()
+	// Ended says that such a call has ended, and whether that is because the store answered.
+	Ended(answered bool)
 }
 
 type watcherKey struct{}
@@ -38,11 +38,26 @@ func Enduring(ctx context.Context, watcher Watcher) context.Context {
 	return context.WithValue(ctx, watcherKey{}, watcher)
 }
 
+// Impatient undoes Enduring.
+func Impatient(ctx context.Context) context.Context { return context.WithValue(ctx, watcherKey{}, nil) }
+
+// Parting returns a context for last writes, which lasts for a while even if ctx has ended.
+func Parting(ctx context.Context, length time.Duration) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), length)
+}
+
+// localFault is an error of this machine's own disk, met in a call to a store. Waiting for the store would not mend it.
+type localFault struct{ error }
+
+func (f localFault) Unwrap() error { return f.error }
+
 // mayPass reports whether the same call could have another outcome later.
 func mayPass(err error) bool {
 	answered := missing(err) || errors.Is(err, fs.ErrExist) || errors.Is(err, ErrDamaged)
 	givenUp := errors.Is(err, ErrUnavailable)
-	return err != nil && !answered && !givenUp && !step.IsPermanent(err)
+	badName := errors.Is(err, syscall.ENAMETOOLONG)
+	_, local := errors.AsType[localFault](err)
+	return err != nil && !answered && !givenUp && !badName && !local && !step.IsPermanent(err)
 }
 
 // persist repeats a call through faults that may pass: for some seconds, or for as long as an Enduring context lasts.
@@ -51,37 +66,47 @@ func persist(ctx context.Context, call func() error) error {
 	pauses := backoff.ExponentialBackOff{
 		InitialInterval: 50 * time.Millisecond, Multiplier: 2, MaxInterval: longestPause,
 	}
-	var firstFailure time.Time
-	reported := false
-	for {
+	start, reported := time.Now(), false
+	for tries := 1; ; tries++ {
 		err := call()
 		if !mayPass(err) || ctx.Err() != nil {
 			return err
 		}
-		if firstFailure.IsZero() {
-			firstFailure = time.Now()
-		}
-		if time.Since(firstFailure) > usualPatience && !reported {
-			err = fmt.Errorf("%w: %w%s", ErrUnavailable, err, remedy(err))
-			if watcher == nil {
-				return err
-			}
-			watcher.Waiting(err)
-			defer watcher.Resumed()
+		lasting := time.Since(start) > usualPatience
+		switch {
+		case lasting && watcher == nil && tries > 1: // a long transfer that broke off gets a second try
+			return unavailable(err)
+		case lasting && watcher != nil && !reported:
+			watcher.Waiting(unavailable(err))
+			defer func() { watcher.Ended(ctx.Err() == nil) }()
 			reported = true
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(pauses.NextBackOff()):
+		if err := sleep(ctx, pauses.NextBackOff()); err != nil {
+			return err
 		}
 	}
 }
 
+func unavailable(cause error) error {
+	return fmt.Errorf("%w: %w%s", ErrUnavailable, cause, remedy(cause))
+}
+
+func sleep(ctx context.Context, length time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(length):
+		return nil
+	}
+}
+
+// IsFull reports whether a write failed for lack of space or quota.
+func IsFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
+
 // remedy returns advice to add to the error of a file system. An error of a bucket brings its own.
 func remedy(err error) string {
 	switch {
-	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
+	case IsFull(err):
 		return "; free some space there, as 'ldfpg artifacts gc' does"
 	case errors.Is(err, syscall.EROFS):
 		return "; mount it for writing"

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -36,34 +37,77 @@ type Run struct {
 	Out     string   `json:"out,omitempty"`
 	Specs   []string `json:"specs,omitempty"` // the files that it was read from
 	Slots   int      `json:"slots"`
+	// Subject is the user's file that says best what the run is about.
+	Subject string `json:"subject,omitempty"`
 }
 
-func runKey(id string) string { return "runs/" + id + ".json" }
+// Unfinished reports whether the run is under way or waits to be resumed, given the runs that were submitted after it.
+// One of those takes its place if it has the same plan, as when Slurm requeues a job on another machine.
+func (r Run) Unfinished(later []Run) bool {
+	replaces := func(other Run) bool {
+		return other.Plan == r.Plan && (r.State == Interrupted || other.State == Done)
+	}
+	return (r.State == Running || r.State == Interrupted) && !slices.ContainsFunc(later, replaces)
+}
+
+func runKey(id string) string { return runFolder + "/" + id + ".json" }
 
 // SaveRun writes a run's record.
 func (s *Store) SaveRun(ctx context.Context, r Run) error {
 	r.Format = FormatVersion
-	return s.writeRecord(ctx, runKey(r.ID), r)
+	return s.writeRecord(ctx, runKey(r.ID), r.withPaths(escapePath))
+}
+
+// withPaths returns the run with each of its paths in another form.
+func (r Run) withPaths(form func(string) string) Run {
+	r.Home, r.Out, r.Subject = form(r.Home), form(r.Out), form(r.Subject)
+	r.Specs = slices.Clone(r.Specs)
+	for i, path := range r.Specs {
+		r.Specs[i] = form(path)
+	}
+	return r
+}
+
+// escapePath keeps the bytes that JSON would lose.
+func escapePath(path string) string { return step.RawPath(path).Escaped() }
+
+func unescapePath(text string) string {
+	var path step.RawPath
+	if path.UnmarshalText([]byte(text)) != nil {
+		return text
+	}
+	return string(path)
 }
 
 // LoadRun gives fs.ErrNotExist for an unknown run.
-func (s *Store) LoadRun(ctx context.Context, id string) (r Run, err error) {
-	return r, s.readRecord(ctx, runKey(id), &r)
+func (s *Store) LoadRun(ctx context.Context, id string) (Run, error) {
+	var r Run
+	err := s.readRecord(ctx, runKey(id), &r)
+	return r.withPaths(unescapePath), err
 }
 
-// EndRun records how a run ended.
+// EndRun records how a run ended. A run whose record is lost has still ended.
 func (s *Store) EndRun(ctx context.Context, id, state string) error {
 	r, err := s.LoadRun(ctx, id)
+	if missing(err) || errors.Is(err, ErrDamaged) {
+		return nil
+	}
 	if err != nil {
 		return err
 	}
 	r.State, r.Ended = state, time.Now().UTC()
-	return s.SaveRun(ctx, r)
+	if err := s.SaveRun(ctx, r); err != nil {
+		return err
+	}
+	return s.Delete(ctx, pulseKey(id))
 }
 
 // Runs returns all runs, the latest first.
 func (s *Store) Runs(ctx context.Context) ([]Run, error) {
-	runs, err := readRecords[Run](ctx, s, "runs")
+	runs, err := readRecords[Run](ctx, s, runFolder)
+	for i, r := range runs {
+		runs[i] = r.withPaths(unescapePath)
+	}
 	slices.SortFunc(runs, func(a, b Run) int { return b.Submitted.Compare(a.Submitted) })
 	return runs, err
 }
@@ -74,14 +118,20 @@ func (s *Store) FindRun(ctx context.Context, name string) (Run, error) {
 	if err != nil {
 		return Run{}, err
 	}
+	return s.ChooseRun(runs, name)
+}
+
+// ChooseRun is FindRun among runs that have been read.
+func (s *Store) ChooseRun(runs []Run, name string) (Run, error) {
 	if len(runs) == 0 {
 		return Run{}, step.BadInput("%s has no runs; go to the folder where %q was started, or name its store with --store", s.Location, name)
 	}
 	if i := slices.IndexFunc(runs, func(r Run) bool { return r.ID == name || r.Name == name }); i >= 0 {
 		return runs[i], nil
 	}
-	if runs = slices.DeleteFunc(runs, func(r Run) bool { return name == "" || !strings.HasPrefix(r.ID, name) }); len(runs) != 1 {
-		return Run{}, step.BadInput("%q names %s in %s; 'ldfpg runs' lists their IDs", name, notOne(len(runs), "run"), s.Location)
+	runs = slices.DeleteFunc(slices.Clone(runs), func(r Run) bool { return name == "" || !strings.HasPrefix(r.ID, name) })
+	if len(runs) != 1 {
+		return Run{}, step.BadInput("%q names %s in %s; 'ldfpg runs' lists their IDs and folders", name, notOne(len(runs), "run"), s.Location)
 	}
 	return runs[0], nil
 }
@@ -97,18 +147,18 @@ type Failure struct {
 // SaveFailure records a failure until the run is submitted again.
 func (s *Store) SaveFailure(ctx context.Context, run string, f Failure) error {
 	f.Format = FormatVersion
-	return s.writeRecord(ctx, "failures/"+run+"/"+f.Key+".json", f)
+	return s.writeRecord(ctx, failureFolder+"/"+run+"/"+f.Key+".json", f)
 }
 
 // Failures returns a run's failures.
 func (s *Store) Failures(ctx context.Context, run string) ([]Failure, error) {
-	return readRecords[Failure](ctx, s, "failures/"+run)
+	return readRecords[Failure](ctx, s, failureFolder+"/"+run)
 }
 
 // Restart forgets a run's failures and progress, so that they are tried again.
 func (s *Store) Restart(ctx context.Context, run string) error {
-	if err := s.prune(ctx, progressFolder+"/"+run, 0); err != nil {
+	if err := s.clear(ctx, progressFolder+"/"+run); err != nil {
 		return err
 	}
-	return s.prune(ctx, "failures/"+run, 0)
+	return s.clear(ctx, failureFolder+"/"+run)
 }

@@ -47,7 +47,7 @@ func proxyTo(server *Service) http.Handler {
 type onWaiting func(cause error)
 
 func (f onWaiting) Waiting(cause error) { f(cause) }
-func (onWaiting) Resumed()              {}
+func (onWaiting) Ended(bool)            {}
 
 func randomContent(size int) []byte {
 	content := make([]byte, size)

@@ -63,7 +63,6 @@ func TestInteropTheManualsPolicyIsEnoughAndEachMissingPermissionIsNamed(t *testi
 }
 
 func TestInteropProbeNamesEachMissingPermission(t *testing.T) {
-	t.Skip("Probe does not read or list")
 	server := MinIO(t)
 	for _, needed := range []action{reading, writing, listing, deleting} {
 		t.Run(needed.permission, func(t *testing.T) {

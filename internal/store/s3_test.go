@@ -1,6 +1,7 @@
 package store
 
 import (
+	"errors"
 	"os"
 	"strings"
 	"testing"
@@ -23,9 +24,9 @@ func TestInteropDownloadsAreCheckedAndTheCacheIsBounded(t *testing.T) {
 	server := MinIO(t)
 	faults, ctx := NewFaults(t, server), t.Context()
 	s, content := openBucket(t, faults.Address, 5000), strings.Repeat("x", 1000)
-	OK(t, s.SaveCheckpoint(ctx, "a", Checkpoint{Step: 7, Data: []byte(content)}))
+	OK(t, s.SaveCheckpoint(ctx, at("a"), Checkpoint{Step: 7, Data: []byte(content)}))
 	faults.Cuts.Store(4)
-	Equal(t, "a checkpoint that was cut short four times", string(Must(s.LoadCheckpoint(ctx, "a"))(t).Data), content)
+	Equal(t, "a checkpoint that was cut short four times", string(Must(s.LoadCheckpoint(ctx, at("a")))(t).Data), content)
 
 	var held []Local
 	for _, address := range []string{"a", "b", "c", "d"} {
@@ -53,4 +54,16 @@ func TestALocationHoldsNoSecretAndNeedsKeys(t *testing.T) {
 		Refused(t, err, want)
 		Equal(t, "the message has the password", strings.Contains(err.Error(), "hunter2"), false)
 	}
+}
+
+func TestInteropAFullCacheIsNoOutageOfTheStore(t *testing.T) {
+	disk := NewDisk(t, 1)
+	if disk == nil {
+		t.Skip("no disk can be mounted")
+	}
+	address := MinIO(t).Address
+	m := Must(openBucket(t, address, 1<<30).Commit(t.Context(), Manifest{Address: at("a")}, outputs(t, strings.Repeat("x", 2<<20))))(t)
+	s := Must(Open("s3://"+BucketName+"/some/prefix", Options{Endpoint: "http://" + address, Cache: disk.Dir, CacheBytes: 1 << 30}))(t)
+	_, err := s.Fetch(t.Context(), m)
+	Equal(t, "full, and unavailable", []bool{IsFull(err), errors.Is(err, ErrUnavailable)}, []bool{true, false})
 }

@@ -17,7 +17,7 @@ type Proposal struct {
 // Propose returns a search's nth trial: the stored one, or else the one that propose makes, which is then stored.
 // With no propose it gives nil for a trial that does not exist.
 func (s *Store) Propose(ctx context.Context, search string, n int, propose func() ([]float64, error)) ([]float64, error) {
-	key, p := fmt.Sprintf("searches/%s/%d.json", search, n), Proposal{Format: FormatVersion}
+	key, p := fmt.Sprintf("%s/%s/%d.json", searchFolder, search, n), Proposal{Format: FormatVersion}
 	err := s.readRecord(ctx, key, &p)
 	if !missing(err) || propose == nil {
 		return p.Values, unlessMissing(err)

@@ -14,17 +14,19 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/ldfpg/ldfpg/internal/parallel"
 	"github.com/ldfpg/ldfpg/step"
 )
 
-// FormatVersion is the version of the records that this release writes, and the newest that it reads.
-const FormatVersion = 1
+const (
+	// FormatVersion is the version of the records that this package writes.
+	FormatVersion = 1
+	// newestFormat is the newest version that this release reads. So far only plans have it.
+	newestFormat = 2
+)
 
 // ErrDamaged marks stored data that is missing or does not match its digest.
 var ErrDamaged = errors.New("damaged")
@@ -34,7 +36,15 @@ type Store struct {
 	Bucket
 	// Location names the store for people. It never holds a secret.
 	Location string
-	remote   *remote // nil for a folder
+	// Warn, if set, is told of records that are damaged and were passed over.
+	Warn   func(message string)
+	remote *remote // nil for a folder
+}
+
+func (s *Store) warn(message string) {
+	if s.Warn != nil {
+		s.Warn(message)
+	}
 }
 
 // Options are what a store in a bucket needs besides its location.
@@ -58,17 +68,37 @@ func Open(location string, options Options) (*Store, error) {
 	return &Store{Bucket: Folder(dir), Location: dir}, err
 }
 
-// Probe checks that the store can be written, and that it refuses to create an object twice.
+// Probe checks that the store allows all that a run does, and that it refuses to create an object twice.
+// It marks the place as a store.
 func (s *Store) Probe(ctx context.Context) error {
+	refused := func(action string, err error) error {
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		return step.BadInput("the store %s cannot be %s: %w", s.Location, action, err)
+	}
 	key := leaseFolder + "/probe-" + rand.Text()
 	if err := s.Create(ctx, key, []byte("1")); err != nil {
-		return step.BadInput("the store %s cannot be written: %v; name another, or make it", s.Location, err)
+		return refused("written", err)
 	}
 	second := s.Create(ctx, key, []byte("2"))
-	if err := s.Delete(ctx, key); err != nil || errors.Is(second, fs.ErrExist) {
-		return err
+	_, unread := s.read(ctx, key)
+	_, unlisted := s.List(ctx, holdFolder)
+	if err := s.Delete(ctx, key); err != nil {
+		return refused("cleared", err)
 	}
-	return step.BadInput("the store %s does not honour conditional writes (If-None-Match), without which results could be mixed up; use a newer server", s.Location)
+	switch {
+	case unlisted != nil:
+		return refused("listed", unlisted)
+	case unread != nil:
+		return refused("read", unread)
+	case second == nil:
+		return step.BadInput("the store %s does not honour conditional writes (If-None-Match), "+
+			"without which results could be mixed up; use a newer server", s.Location)
+	case !errors.Is(second, fs.ErrExist):
+		return refused("written", second)
+	}
+	return s.mark(ctx)
 }
 
 // Digest returns the SHA-256 of some bytes, in hexadecimal.
@@ -94,7 +124,7 @@ func (s *Store) stream(ctx context.Context, key string, consume func(io.Reader) 
 	return persist(ctx, func() error {
 		object, err := s.Open(ctx, key)
 		if err != nil {
-			return step.Permanent(err) // opening has been retried already
+			return err
 		}
 		defer object.Close()
 		return consume(object)
@@ -102,10 +132,11 @@ func (s *Store) stream(ctx context.Context, key string, consume func(io.Reader) 
 }
 
 func (s *Store) read(ctx context.Context, key string) (data []byte, err error) {
-	return data, s.stream(ctx, key, func(object io.Reader) (err error) {
+	err = s.stream(ctx, key, func(object io.Reader) (err error) {
 		data, err = io.ReadAll(object)
 		return err
 	})
+	return data, err
 }
 
 func (s *Store) writeRecord(ctx context.Context, key string, record any) error {
@@ -118,37 +149,40 @@ func (s *Store) writeRecord(ctx context.Context, key string, record any) error {
 
 // readRecords decodes every record in a folder.
 func readRecords[T any](ctx context.Context, s *Store, folder string) ([]T, error) {
-	objects, err := s.List(ctx, folder)
+	objects, err := s.listOwn(ctx, folder)
 	if err != nil {
 		return nil, err
 	}
 	return readListed[T](ctx, s, objects)
 }
 
-// readListed leaves out a record that goes while it reads, and the hidden files that macOS and NFS leave.
+// readListed leaves out a record that goes while it reads, and one that is damaged, which must not hide the others.
 func readListed[T any](ctx context.Context, s *Store, objects []Object) ([]T, error) {
-	objects = slices.DeleteFunc(objects, func(o Object) bool { return strings.HasPrefix(path.Base(o.Key), ".") })
-	records, gone := make([]T, len(objects)), make([]bool, len(objects))
-	err := parallel.Waiting(ctx, len(objects), func(i int) error {
-		err := s.readRecord(ctx, objects[i].Key, &records[i])
-		if gone[i] = missing(err) || volatile(objects[i].Key) && errors.Is(err, ErrDamaged); gone[i] {
+	records, faults := make([]T, len(objects)), make([]error, len(objects))
+	if err := parallel.Waiting(ctx, len(objects), func(i int) error {
+		faults[i] = s.readRecord(ctx, objects[i].Key, &records[i])
+		if errors.Is(faults[i], ErrDamaged) {
 			return nil
 		}
-		return err
-	})
+		return unlessMissing(faults[i])
+	}); err != nil {
+		return nil, err
+	}
 	var present []T
 	for i, record := range records {
-		if !gone[i] {
+		if faults[i] == nil {
 			present = append(present, record)
+		} else if !missing(faults[i]) && !volatile(objects[i].Key) {
+			s.warn(faults[i].Error() + "; it is passed over, and can be deleted")
 		}
 	}
-	return present, err
+	return present, nil
 }
 
-// prune deletes the objects under a folder but the last few.
-func (s *Store) prune(ctx context.Context, folder string, keep int) error {
-	objects, err := s.List(ctx, folder)
-	for i := 0; i < len(objects)-keep && err == nil; i++ {
+// clear deletes the program's objects under a folder.
+func (s *Store) clear(ctx context.Context, folder string) error {
+	objects, err := s.listOwn(ctx, folder)
+	for i := 0; i < len(objects) && err == nil; i++ {
 		err = s.Delete(ctx, objects[i].Key)
 	}
 	return err
@@ -165,8 +199,8 @@ func (s *Store) readRecord(ctx context.Context, key string, record any) error {
 		return err
 	}
 	var header struct{ Format int }
-	if json.Unmarshal(data, &header) == nil && header.Format > 2 {
-		return step.Permanent(fmt.Errorf("%s in %s has format %d, and this release reads up to %d; upgrade ldfpg", key, s.Location, header.Format, FormatVersion))
+	if json.Unmarshal(data, &header) == nil && header.Format > newestFormat {
+		return step.Permanent(fmt.Errorf("%s in %s has format %d, and this release reads up to %d; upgrade ldfpg", key, s.Location, header.Format, newestFormat))
 	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber() // parameters keep their digits, and so their keys
@@ -176,7 +210,7 @@ func (s *Store) readRecord(ctx context.Context, key string, record any) error {
 	return nil
 }
 
-func planKey(digest string) string { return "plans/" + digest + ".json" }
+func planKey(digest string) string { return planFolder + "/" + digest + ".json" }
 
 // SavePlan stores a plan under its own digest, by which workflows refer to it.
 func (s *Store) SavePlan(ctx context.Context, digest string, plan any) error {

@@ -2,9 +2,9 @@ package store
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -79,6 +80,9 @@ func TestFolderConforms(t *testing.T) {
 	conforms(t, Must(Open(filepath.Join(t.TempDir(), "new", "store"), Options{}))(t))
 }
 
+// at returns an address, or any other digest, for a word.
+func at(word string) string { return Digest([]byte(word)) }
+
 func newStore(t *testing.T) *Store { return Must(Open(t.TempDir(), Options{}))(t) }
 
 func outputs(t *testing.T, content string) string {
@@ -116,72 +120,79 @@ func TestAnArtifactExistsOnlyOnceAllOfItDoes(t *testing.T) {
 		bucket := &failing{Bucket: s.Bucket}
 		bucket.left.Store(nth + 1)
 		s.Bucket = bucket
-		_, err := s.Commit(t.Context(), Manifest{Address: "x"}, outputs(t, "one"))
+		_, err := s.Commit(t.Context(), Manifest{Address: at("x")}, outputs(t, "one"))
 		Refused(t, err, "full")
-		Equal(t, "artifact", Must(s.Lookup(t.Context(), "x"))(t), nil)
+		Equal(t, "artifact", Must(s.Lookup(t.Context(), at("x")))(t), nil)
 	}
 }
 
 func firstCommitStands(t *testing.T, s *Store) {
 	ctx := t.Context()
-	first := Must(s.Commit(ctx, Manifest{Address: "x"}, outputs(t, "one")))(t)
-	second := Must(s.Commit(ctx, Manifest{Address: "x"}, outputs(t, "two")))(t)
+	first := Must(s.Commit(ctx, Manifest{Address: at("x")}, outputs(t, "one")))(t)
+	second := Must(s.Commit(ctx, Manifest{Address: at("x")}, outputs(t, "two")))(t)
 	Equal(t, "content", second.Content(), first.Content())
 	Equal(t, "file", string(Read(t, Must(s.Fetch(ctx, second))(t).Dir, "deep/b.txt")), "one")
-	Equal(t, "objects", len(keysUnder(t, s, "artifacts/x")), 3)
+	Equal(t, "objects", len(keysUnder(t, s, "artifacts/"+at("x"))), 3)
 
-	other := Must(s.Commit(ctx, Manifest{Address: "y"}, outputs(t, "two")))(t)
+	other := Must(s.Commit(ctx, Manifest{Address: at("y")}, outputs(t, "two")))(t)
 	Equal(t, "other inputs give another address", Address("k", map[string]*Manifest{"in": first}) != Address("k", map[string]*Manifest{"in": other}), true)
 }
 
 func damageIsNoticed(t *testing.T, s *Store) {
 	ctx := t.Context()
-	m := Must(s.Commit(ctx, Manifest{Address: "d"}, outputs(t, "one")))(t)
-	OK(t, s.Verify(ctx, "d"))
+	m := Must(s.Commit(ctx, Manifest{Address: at("d")}, outputs(t, "one")))(t)
+	OK(t, s.Verify(ctx, at("d"), false))
 	put(t, s, m.folder()+"/a.txt", "two")
 	_, err := s.Fetch(ctx, m)
 	Refused(t, err, "a.txt", "damaged")
-	Refused(t, s.Verify(ctx, "d"), "a.txt", "damaged")
+	Refused(t, s.Verify(ctx, at("d"), false), "a.txt", "damaged")
 
 	OK(t, s.Delete(ctx, m.folder()+"/a.txt"))
-	_, err = s.Lookup(ctx, "d")
+	_, err = s.Lookup(ctx, at("d"))
 	Equal(t, "a missing file is damage", errors.Is(err, ErrDamaged), true)
 
-	put(t, s, manifestKey("d"), `{"format": 1, "address": "d", "attempt": "a", "files": [{"name": "../../../../outside"}]}`)
-	_, err = s.Lookup(ctx, "d")
+	put(t, s, manifestKey(at("d")), `{"format": 1, "address": "`+at("d")+`", "attempt": "a", "files": [{"name": "../../../../outside"}]}`)
+	_, err = s.Lookup(ctx, at("d"))
 	Refused(t, err, "outside its folder")
 
-	put(t, s, manifestKey("d"), `{"format": 99}`)
-	_, err = s.Lookup(ctx, "d")
+	put(t, s, manifestKey(at("d")), `{"format": 99}`)
+	_, err = s.Lookup(ctx, at("d"))
 	Refused(t, err, "upgrade")
 	Equal(t, "a newer format is not damage", errors.Is(err, ErrDamaged), false)
 }
 
 func leaseHasOneHolder(t *testing.T, s *Store) {
-	ctx, alive, dead := t.Context(), func(Holder) bool { return false }, func(Holder) bool { return true }
-	first := Must(s.Acquire(ctx, "x", Holder{Run: "first"}, alive))(t)
-	_, err := s.Acquire(ctx, "x", Holder{}, alive)
-	Refused(t, err, "another run", "first")
+	ctx := t.Context()
+	acquire := func(run string, takeOver bool) (*Lease, error) {
+		return s.Acquire(ctx, at("x"), Holder{Run: run}, time.Minute, func(last Lease) (Holder, error) {
+			if !takeOver {
+				return Holder{}, fmt.Errorf("%w: %s", ErrLeased, last.Holder.Run)
+			}
+			return Holder{Run: run, Deaths: last.Holder.Deaths + 1}, nil
+		})
+	}
+	first := Must(acquire("first", false))(t)
+	_, err := acquire("early", false)
+	Refused(t, err, "another worker", "first")
 	OK(t, first.Renew(ctx))
 
-	second := Must(s.Acquire(ctx, "x", Holder{Run: "second"}, dead))(t)
+	Must(acquire("second", true))(t)
+	third := Must(acquire("third", true))(t)
+	Equal(t, "what it knows of those before", third.Holder.Deaths, 2)
 	Equal(t, "the first has lost it", first.Renew(ctx), ErrLeased)
 	first.Release(ctx)
-	OK(t, second.Renew(ctx))
-	second.Release(ctx)
+	OK(t, third.Renew(ctx))
+	third.Release(ctx)
 	Equal(t, "left behind", keysUnder(t, s, leaseFolder), nil)
-
-	OK(t, s.writeRecord(ctx, first.key(0), Lease{Expires: time.Now()}))
-	Must(s.Acquire(ctx, "x", Holder{}, alive))(t).Release(ctx)
 }
 
 func highestCheckpointIsResumed(t *testing.T, s *Store) {
 	ctx := t.Context()
 	for _, step := range []int{9, 10, 200, 8} { // the last is from a stale attempt
-		OK(t, s.SaveCheckpoint(ctx, "c", Checkpoint{step, time.Duration(step) * time.Second, bytes.Repeat([]byte{1}, step)}))
+		OK(t, s.SaveCheckpoint(ctx, at("c"), Checkpoint{Step: step, Worked: time.Duration(step) * time.Second, Data: bytes.Repeat([]byte{1}, step)}))
 	}
 	load := func() int {
-		c := Must(s.LoadCheckpoint(ctx, "c"))(t)
+		c := Must(s.LoadCheckpoint(ctx, at("c")))(t)
 		Equal(t, "size and time", []int{len(c.Data), int(c.Worked.Seconds())}, []int{c.Step, c.Step})
 		return c.Step
 	}
@@ -192,48 +203,48 @@ func highestCheckpointIsResumed(t *testing.T, s *Store) {
 	Equal(t, "step after damage", load(), 10)
 }
 
-func TestGarbageIsWhatNothingNeeds(t *testing.T) {
-	s, ctx := newStore(t), t.Context()
-	for address, input := range map[string]string{"base": "", "named": "base", "used": "", "unused": "base", "parent": "", "recent": "parent"} {
-		Must(s.Commit(ctx, Manifest{Address: address, Inputs: map[string]string{"in": cmp.Or(input, "gone")}}, outputs(t, address)))(t)
+func TestADamagedRecordHidesNoOther(t *testing.T) {
+	s := newStore(t)
+	var warnings []string
+	s.Warn = func(message string) { warnings = append(warnings, message) }
+	OK(t, s.SaveRun(t.Context(), Run{ID: "a-00000000"}))
+	for _, name := range []string{".DS_Store", "._a-00000000.json", "notes.json", "b-00000000.json"} {
+		put(t, s, "runs/"+name, "")
 	}
-	OK(t, s.SetName(ctx, "best", "named", false))
-	for _, address := range []string{"named", "unused", "abandoned", "leased"} {
-		OK(t, s.SaveCheckpoint(ctx, address, Checkpoint{Step: 1, Data: []byte("state")}))
-	}
-	put(t, s, "artifacts/named/lost-race/a.txt", "")
-	OK(t, filepath.WalkDir(s.Location, func(path string, _ fs.DirEntry, _ error) error {
-		if strings.Contains(path, "recent") {
-			return nil
-		}
-		return os.Chtimes(path, time.Time{}, time.Now().Add(-48*time.Hour))
-	}))
-	put(t, s, "artifacts/committing/attempt/a.txt", "")
-	Must(s.Acquire(ctx, "leased", Holder{}, nil))(t)
-
-	var found []string
-	for _, g := range Must(s.FindGarbage(ctx, InUse{"used": true}, time.Now().Add(-24*time.Hour)))(t) {
-		found = append(found, g.Kind+" "+g.ID)
-		OK(t, s.Collect(ctx, g))
-	}
-	Equal(t, "garbage", found, []string{"artifact unused", "leftover named", "unfinished training abandoned"})
-	Equal(t, "artifacts", Must(s.Addresses(ctx))(t), []string{"base", "named", "parent", "recent", "used"})
-	Equal(t, "checkpoints", len(keysUnder(t, s, "checkpoints")), 2)
-	OK(t, s.Verify(ctx, "named"))
+	Equal(t, "runs", Must(s.Runs(t.Context()))(t), []Run{{Format: FormatVersion, ID: "a-00000000"}})
+	Equal(t, "warnings", len(warnings), 1)
+	Mentions(t, warnings[0], "b-00000000.json", "damaged")
 }
 
-func TestHiddenFilesAreNoRecords(t *testing.T) {
-	s := newStore(t)
-	OK(t, s.SaveRun(t.Context(), Run{ID: "a"}))
-	put(t, s, "runs/.DS_Store", "\x00")
-	put(t, s, "runs/._a.json", "\x00")
-	Equal(t, "runs", Must(s.Runs(t.Context()))(t), []Run{{Format: FormatVersion, ID: "a"}})
+func TestAFolderOfAGroupStaysTheGroupsUnderAnyUmask(t *testing.T) {
+	dir := t.TempDir()
+	OK(t, os.Chmod(dir, fs.ModeSetgid|0o770))
+	defer syscall.Umask(syscall.Umask(0o077))
+	s := Must(Open(filepath.Join(dir, "store"), Options{}))(t)
+	Must(s.Commit(t.Context(), Manifest{Address: at("x")}, outputs(t, "one")))(t)
+	OK(t, filepath.WalkDir(s.Location, func(path string, entry fs.DirEntry, err error) error {
+		wanted := fs.FileMode(0o040)
+		if entry.IsDir() {
+			wanted = 0o070
+		}
+		Equal(t, "the group's rights to "+path, Must(entry.Info())(t).Mode()&0o070, wanted)
+		return err
+	}))
+}
+
+func TestTheCacheEvictsOnlyItsOwnFolders(t *testing.T) {
+	c := cache{dir: t.TempDir()}
+	own, foreign := Write(t, c.dir, at("x")+"/a", "1"), Write(t, c.dir, "thesis/a", "1")
+	OK(t, c.trim("", 0))
+	_, err := os.Stat(own)
+	Equal(t, "its own is gone", missing(err), true)
+	Equal(t, "the user's", string(Read(t, foreign)), "1")
 }
 
 func TestCopyingFromANewerStoreIsNoDamage(t *testing.T) {
 	s := newStore(t)
-	put(t, s, manifestKey("x"), `{"format": 99}`)
-	_, err := s.CopyTo(t.Context(), newStore(t), "x")
+	put(t, s, manifestKey(at("x")), `{"format": 99}`)
+	_, err := s.CopyTo(t.Context(), newStore(t), at("x"), nil)
 	Refused(t, err, "upgrade")
 	Equal(t, "it counts as damage", errors.Is(err, ErrDamaged), false)
 }

@@ -107,10 +107,13 @@ func bucketReady(t testing.TB, port string) func() bool {
 }
 
 // MinIO starts a MinIO server with a bucket.
-func MinIO(t testing.TB) *Service {
+func MinIO(t testing.TB) *Service { return MinIOIn(t, t.TempDir()) }
+
+// MinIOIn is MinIO with its data in a given folder.
+func MinIOIn(t testing.TB, data string) *Service {
 	program, port := ServiceProgram(t, "minio"), FreePort(t)
 	env := []string{"MINIO_ROOT_USER=" + AccessKey, "MINIO_ROOT_PASSWORD=" + SecretKey, "MINIO_UPDATE=off", "MINIO_BROWSER=off"}
-	return StartService(t, port, bucketReady(t, port), env, program, "server", "--quiet", "--address", "127.0.0.1:"+port, t.TempDir())
+	return StartService(t, port, bucketReady(t, port), env, program, "server", "--quiet", "--address", "127.0.0.1:"+port, data)
 }
 
 // SeaweedFS starts a SeaweedFS server with a bucket.

@@ -154,9 +154,11 @@ func Python(t testing.TB, args ...string) []byte {
 // Example writes the embedded example to a temporary folder.
 func Example(t testing.TB) (topology, trajectory string) {
 	t.Helper()
-	topology, trajectory, err := example.Write(t.TempDir())
-	OK(t, err)
-	return topology, trajectory
+	dir := t.TempDir()
+	for name, content := range example.Files() {
+		Write(t, dir, name, content)
+	}
+	return filepath.Join(dir, example.Topology), filepath.Join(dir, example.Trajectory)
 }
 
 // Write makes a file, and its folder, and returns its path.

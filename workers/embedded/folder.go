@@ -77,14 +77,13 @@ func isOurs(dir string) (bool, error) {
 	if hasMarker(dir) || holdsOurKeys(filepath.Join(dir, keysFile)) {
 		return true, nil
 	}
-	if info.Mode().Perm() != privateMode {
-		return false, nil
-	}
 	// With its keys damaged or not yet written, a folder is known by its lock and its other files.
 	isUnknown := func(entry fs.DirEntry) bool { return !isEarlyFile(dir, entry.Name()) }
-	justBegun := !slices.ContainsFunc(entries, isUnknown)
+	if !slices.ContainsFunc(entries, isUnknown) {
+		return true, nil
+	}
 	schema, _ := os.ReadFile(filepath.Join(dir, schemaFile)) // a missing file has no form
-	return justBegun || isEarlyFile(dir, lockFile) && schemaForm.Match(schema), nil
+	return info.Mode().Perm() == privateMode && isEarlyFile(dir, lockFile) && schemaForm.Match(schema), nil
 }
 
 // isEarlyFile reports whether a file is one that a host writes before its keys, and has the content that it writes.

@@ -37,6 +37,7 @@ export type Trial = {
   number: number;
   round: number;
   rank?: number;
+  best?: boolean;
   state: string;
   note?: string;
   params: Record<string, unknown>;

@@ -24,7 +24,7 @@ const thinned = (items) =>
  * Returns how a trial ended, in the words of the legends.
  * @param {Trial} trial
  */
-export const outcomeOf = (trial) => (trial.rank === 1 ? "best" : trial.state === "done" ? "finished" : "stopped or unfinished");
+export const outcomeOf = (trial) => (trial.best ? "best" : trial.state === "done" ? "finished" : "stopped or unfinished");
 
 /** @type {Record<string, string>} */
 export const outcomeColours = { best: colours.orange, finished: colours.blue, "stopped or unfinished": colours.grey };

@@ -42,7 +42,7 @@ export function showRanking(trials, metrics, columns, rows = firstRows) {
     .map((trial) =>
       element(
         "tr",
-        { className: trial.rank === 1 ? "best" : "" },
+        { className: trial.best ? "best" : "" },
         cell("td", "number", String(trial.rank ?? "–")),
         cell("td", "number note optional", String(trial.number)),
         cell("td", "", element("span", { className: `badge ${trial.state}` }, trial.state)),

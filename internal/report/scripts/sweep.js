@@ -26,8 +26,9 @@ function winner({ metric: name, goal }, ranked) {
   const [best, next, spread] = [Number(first.values[place]), Number(second?.values[place]), first.spreads?.[place]];
   const settings = Object.entries(first.params).map(([key, value]) => `${key} = ${show(value)}`);
   const doubt = spread && Math.abs(next - best) < spread ? ", which is within the spread over seeds" : "";
+  const headline = `Trial ${first.number} ${first.best ? "is best" : "leads this round"}`;
   return [
-    [element("b", {}, `Trial ${first.number} is best`), settings.length > 0 ? `, with ${settings.join(", ")}.` : "."],
+    [element("b", {}, headline), settings.length > 0 ? `, with ${settings.join(", ")}.` : "."],
     [
       `It has the ${goal === "max" ? "highest" : "lowest"} ${name}, ${figure(best)}.`,
       second ? ` The next has ${figure(next)}${doubt}.` : "",
