@@ -180,7 +180,12 @@ func (p *process) ended() bool {
 	}
 }
 
-func (p *process) signal(s syscall.Signal) { OK(p, p.cmd.Process.Signal(s)) }
+func (p *process) signal(s syscall.Signal) {
+	p.Helper()
+	if err := p.cmd.Process.Signal(s); err != nil {
+		p.Fatalf("%v: %v\n%s", p.cmd.Args[1:], err, &p.stderr)
+	}
+}
 
 // until waits for something to happen while the process runs.
 func (p *process) until(what string, happened func() bool) {
