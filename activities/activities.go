@@ -116,11 +116,10 @@ type AdvanceRequest struct {
 
 // Task is a stage to start. Temporal's history holds such keys, never data.
 type Task struct {
-	Key     string        `json:"key"`
-	Ticket  plan.Ticket   `json:"ticket"`
-	Queue   string        `json:"queue"`
-	Retries int           `json:"retries,omitempty"`
-	Timeout time.Duration `json:"timeout,omitempty"`
+	Key     string      `json:"key"`
+	Ticket  plan.Ticket `json:"ticket"`
+	Queue   string      `json:"queue"`
+	Retries int         `json:"retries,omitempty"`
 }
 
 // AdvanceReply holds stages to start or, once there are no more, how the run ended.
@@ -242,7 +241,7 @@ func (s *sharedScan) next(ctx context.Context, request AdvanceRequest) (reply Ad
 	}
 	ready, complete, err := s.Next(ctx, running, request.Room)
 	for _, stage := range ready {
-		reply.Tasks = append(reply.Tasks, Task{stage.Key, stage.Ticket, stage.Queue, stage.Retries, stage.Timeout})
+		reply.Tasks = append(reply.Tasks, Task{stage.Key, stage.Ticket, stage.Queue, stage.Retries})
 	}
 	return reply, complete, err
 }
