@@ -193,13 +193,11 @@ func TestAUserWithoutAPasswdEntryOrHomeCanHost(t *testing.T) {
 
 // smallDisk mounts a file system that a test can fill, or skips the test.
 func smallDisk(t *testing.T) string {
-	dir := t.TempDir()
-	said, err := exec.Command("mount", "-t", "tmpfs", "-o", "size=16m", "tmpfs", dir).CombinedOutput()
-	if err != nil {
-		t.Skipf("cannot mount a tmpfs: %s", said)
+	disk := NewDisk(t, 16)
+	if disk == nil {
+		t.Skip("no disk can be mounted")
 	}
-	t.Cleanup(func() { OK(t, exec.Command("umount", "--lazy", dir).Run()) })
-	return dir
+	return disk.Dir
 }
 
 // fill leaves so many bytes free on a small disk.
