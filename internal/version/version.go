@@ -1,4 +1,4 @@
-// Package version says which build this is.
+// Package version says which build this is, and refuses stored data that only a later one can read.
 package version
 
 import (
