@@ -6,6 +6,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/ldfpg/ldfpg/internal/geom"
 )
 
 // Bins is the number of equal bins that angles from -π to π are counted in.
@@ -15,9 +17,7 @@ const Bins = 36
 type Histogram [Bins]float64
 
 // Add counts an angle. π goes in the last bin.
-func (h *Histogram) Add(angle float64) { h[binOf(angle)]++ }
-
-func binOf(angle float64) int { return min(Bins-1, max(0, int((angle+math.Pi)*(Bins/(2*math.Pi))))) }
+func (h *Histogram) Add(angle float64) { geom.Histogram(h[:]).Add(angle) }
 
 // Merge adds another histogram's counts.
 func (h *Histogram) Merge(o *Histogram) { floats.Add(h[:], o[:]) }

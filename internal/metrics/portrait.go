@@ -149,7 +149,9 @@ func (a *anatomy) ramachandran(structures linalg.Matrix) [][][3]int {
 		}
 		counts := map[int]int{}
 		for f := range structures.Rows {
-			counts[Bins*binOf(geom.Dihedral(structures.Row(f), phi))+binOf(geom.Dihedral(structures.Row(f), t.Atoms))]++
+			row := geom.AngleBin(geom.Dihedral(structures.Row(f), phi), Bins)
+			column := geom.AngleBin(geom.Dihedral(structures.Row(f), t.Atoms), Bins)
+			counts[Bins*row+column]++
 		}
 		for _, cell := range slices.Sorted(maps.Keys(counts)) {
 			cells[t.Residue] = append(cells[t.Residue], [3]int{cell / Bins, cell % Bins, counts[cell]})

@@ -18,7 +18,7 @@ func TestRamachandranPairsTheAnglesOfOneResidue(t *testing.T) {
 	for r := 1; r < last; r++ {
 		n, ca, c := d.Find(r, "N"), d.Find(r, "CA"), d.Find(r, "C")
 		phi, psi := geom.Dihedral(x, [4]int{d.Find(r-1, "C"), n, ca, c}), geom.Dihedral(x, [4]int{n, ca, c, d.Find(r+1, "N")})
-		Equal(t, d.Residues[r].String(), cells[r], [][3]int{{binOf(phi), binOf(psi), 1}})
+		Equal(t, d.Residues[r].String(), cells[r], [][3]int{{geom.AngleBin(phi, Bins), geom.AngleBin(psi, Bins), 1}})
 	}
 
 	// With the chain cut after residue 9, that one has no ψ and the next no φ, and the others stay in step.
