@@ -9,6 +9,8 @@ import (
 
 	"github.com/gomlx/compute/shapes"
 	"github.com/gomlx/gomlx/support/exceptions"
+
+	"github.com/ldfpg/ldfpg/internal/cadence"
 )
 
 const stateNote = "training"
@@ -28,8 +30,8 @@ func newSaver(l *loop) *saver {
 }
 
 func (s *saver) wait(cost time.Duration) {
-	longest := time.Duration(min(s.CheckpointSeconds, 1e9) * float64(time.Second))
-	s.next = time.Now().Add(min(longest, max(soonestCheckpoint, 100*cost)))
+	pace := cadence.Cadence{Shortest: soonestCheckpoint, LongestSeconds: s.CheckpointSeconds}
+	s.next = time.Now().Add(pace.Wait(cost))
 }
 
 func (s *saver) due() bool { return time.Now().After(s.next) }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/nlpodyssey/safetensors"
 
+	"github.com/ldfpg/ldfpg/internal/cadence"
 	"github.com/ldfpg/ldfpg/step"
 )
 
@@ -22,6 +23,8 @@ const (
 	archiveTensor = "."
 	// clockTick is the longest that a file system may give two changes the same time.
 	clockTick = 2 * time.Second
+	// soonestCheckpoint is the shortest wait between two saves of the folder.
+	soonestCheckpoint = 250 * time.Millisecond
 )
 
 // checkpointFolder stores a folder as a checkpoint: a safetensors file with one tensor, the bytes of a tar archive.
@@ -182,21 +185,24 @@ func (c *checkpointFolder) store(ctx context.Context, archive []byte) error {
 
 // keepSaving saves changes as often as costs about 1% of the time, and a last time when stop is called.
 func (c *checkpointFolder) keepSaving(ctx context.Context, longest float64) (stop func() error) {
-	done, stopped := make(chan struct{}), make(chan struct{})
+	pace := cadence.Cadence{Shortest: soonestCheckpoint, LongestSeconds: longest}
+	done := make(chan struct{})
+	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
-		for cost := 0.0; ; {
+		var cost time.Duration
+		for {
 			select {
 			case <-done:
 				return
-			case <-time.After(time.Duration(min(longest, max(0.25, 100*cost)) * float64(time.Second))):
+			case <-time.After(pace.Wait(cost)):
 			}
 			start := time.Now()
 			err := c.save(ctx, false)
 			if err != nil && !errors.Is(err, fs.ErrNotExist) { // the command may rename files as they are read
 				c.job.Log.Warn("the checkpoint folder was not stored: " + err.Error())
 			}
-			cost = time.Since(start).Seconds()
+			cost = time.Since(start)
 		}
 	}()
 	return func() error {
