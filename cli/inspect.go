@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -16,19 +17,23 @@ func (a *app) inspectCommand() *cobra.Command {
 		Example: "  ldfpg inspect topology.pdb run*.xtc",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			system, err := c.Open(args[0])
-			if err != nil {
-				return err
-			}
-			summary, err := system.Summarise(cmd.Context(), a.scanOf(c, args[1:]))
-			if err != nil {
-				return err
-			}
-			return a.print(summary, func(out *table) { out.summary(summary) })
+			return a.inspect(cmd.Context(), c, args[0], args[1:])
 		},
 	}
 	a.addChoiceFlags(cmd, &c)
 	return cmd
+}
+
+func (a *app) inspect(ctx context.Context, c choice, topology string, trajectories []string) error {
+	system, err := c.Open(topology)
+	if err != nil {
+		return err
+	}
+	summary, err := system.Summarise(ctx, c.framesOf(trajectories, a.warn))
+	if err != nil {
+		return err
+	}
+	return a.print(summary, func(out *table) { out.summary(summary) })
 }
 
 func (t *table) summary(s *md.Summary) {
@@ -41,7 +46,8 @@ func (t *table) summary(s *md.Summary) {
 	t.row("atoms", s.Atoms)
 	t.row("protein", fmt.Sprintf("%d residues, %d heavy atoms", s.ProteinResidues, s.ProteinHeavyAtoms))
 	for _, chain := range s.Chains {
-		t.row(fmt.Sprint("chain ", chain.Number), fmt.Sprintf("%s to %s, %d residues", chain.First, chain.Last, chain.Residues))
+		extent := fmt.Sprintf("%s to %s, %d residues", chain.First, chain.Last, chain.Residues)
+		t.row(fmt.Sprint("chain ", chain.Number), extent)
 	}
 	for _, link := range s.CrossLinks {
 		t.row("cross-link", link)
@@ -50,7 +56,7 @@ func (t *table) summary(s *md.Summary) {
 		t.row("left out", fmt.Sprintf("%d atoms of %s: %s", left.Atoms, left.Name, left.Reason))
 	}
 	if s.Frames > 0 {
-		t.row("radius of gyration",
-			fmt.Sprintf("%.2f Å in the first frame, %.2f Å in the last", s.FirstFrame.Gyration, s.LastFrame.Gyration))
+		first, last := s.FirstFrame.Gyration, s.LastFrame.Gyration
+		t.row("radius of gyration", fmt.Sprintf("%.2f Å in the first frame, %.2f Å in the last", first, last))
 	}
 }

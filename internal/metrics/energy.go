@@ -14,6 +14,13 @@ var UsualPower = Power{CPUWatts: 65, GPUWatts: 350, Utilisation: 0.8, PUE: 1.3, 
 
 // Energy returns the estimates for some seconds of work on each device.
 func (p Power) Energy(cpuSeconds, gpuSeconds float64) Figures {
-	kWh := (cpuSeconds*p.CPUWatts + gpuSeconds*p.GPUWatts) / 3600 / 1000 * p.Utilisation * p.PUE
-	return Figures{"cpu_seconds": cpuSeconds, "gpu_seconds": gpuSeconds, "kwh": kWh, "co2_kg": kWh * p.Intensity}
+	ratedJoules := cpuSeconds*p.CPUWatts + gpuSeconds*p.GPUWatts
+	ratedKWh := ratedJoules / 3600 / 1000
+	kWh := ratedKWh * p.Utilisation * p.PUE
+	return Figures{
+		"cpu_seconds": cpuSeconds,
+		"gpu_seconds": gpuSeconds,
+		"kwh":         kWh,
+		"co2_kg":      kWh * p.Intensity,
+	}
 }

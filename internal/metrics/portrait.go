@@ -2,14 +2,19 @@ package metrics
 
 import (
 	"context"
-	"maps"
 	"math"
-	"slices"
 
 	"github.com/ldfpg/ldfpg/internal/geom"
 	"github.com/ldfpg/ldfpg/internal/linalg"
 	"github.com/ldfpg/ldfpg/md"
 )
+
+// Analysis is what a score holds besides single numbers.
+type Analysis struct {
+	Portrait
+	Variables []Distribution `json:"variables"`
+	Latents   []Projection   `json:"latent_pca"`
+}
 
 // Portrait is what lies behind an ensemble's figures, residue by residue. Lengths are in Å.
 type Portrait struct {
@@ -19,7 +24,8 @@ type Portrait struct {
 	// Coordinates are the CA atoms on MD's components, scaled so that a distance is an RMSD.
 	Coordinates Projection  `json:"coordinate_pca"`
 	Convergence Convergence `json:"convergence"`
-	// The root mean square fluctuations of MD: of all atoms, and of the CA atoms within those two components.
+	// The root mean square fluctuations of MD: of all atoms, and of the CA atoms within those two
+	// components.
 	Fluctuation          float64 `json:"fluctuation"`
 	ComponentFluctuation float64 `json:"component_fluctuation"`
 }
@@ -53,8 +59,8 @@ type Torsion struct {
 type Summary struct {
 	Name       string      `json:"name"`
 	Histograms []Histogram `json:"histograms"` // by torsion
-	// The rest are by residue. Ramachandran lists the φ bin, ψ bin and count of each visited cell. For MD it counts
-	// the random sample, whose rare cells are thus as patchy as a perfect model's.
+	// The rest are by residue. Ramachandran lists the φ bin, ψ bin and count of each visited cell.
+	// For MD it counts the random sample, whose rare cells are as patchy as a perfect model's.
 	Ramachandran [][][3]int `json:"ramachandran"`
 	AlphaRMSF    []*float32 `json:"rmsf_ca"` // nil without a CA
 	AtomRMSF     []float32  `json:"rmsf_atoms"`
@@ -62,99 +68,160 @@ type Summary struct {
 
 // Portray is Score with a portrait. decoded holds the decoder's structures, if there are any.
 func Portray(ctx context.Context, d *md.Dataset, generated *Sample, decoded linalg.Matrix) (Figures, Portrait, error) {
-	c, err := compare(ctx, d, md.Sequence(d.Frames.Len()), generated, nil)
+	c, err := compareWithAll(ctx, d, generated)
 	if err != nil {
 		return nil, Portrait{}, err
 	}
-	p := Portrait{
-		Residues: c.residues(), Torsions: c.torsionDeviations(), Fluctuation: rootMeanSquare(c.fluctuations()),
-		Ensembles:            []Summary{c.summary("md", c.own.Matrix), c.model.census.summary("generated", c.model.Matrix)},
-		ComponentFluctuation: math.Sqrt(max(0, c.spread[0]+c.spread[1]) / float64(len(c.ca))),
+	summaries, err := c.summaries(ctx, decoded)
+	if err != nil {
+		return nil, Portrait{}, err
 	}
-	if decoded.Rows > 0 {
-		e, err := c.read(ctx, held(decoded), md.Sequence(decoded.Rows))
-		if err != nil {
-			return nil, p, err
-		}
-		sums := newCensus(c.anatomy)
-		if err := sums.add(ctx, e.Matrix, c.origin); err != nil {
-			return nil, p, err
-		}
-		p.Ensembles = append(p.Ensembles, sums.summary("decoder", e.Matrix))
+	coordinates, err := c.components()
+	if err != nil {
+		return nil, Portrait{}, err
 	}
-	if p.Coordinates, err = c.components(); err != nil {
-		return nil, p, err
+	convergence, err := c.convergence(ctx, d.Frames.Runs)
+	if err != nil {
+		return nil, Portrait{}, err
 	}
-	p.Convergence, err = c.convergence(ctx, d.Frames.Runs)
-	return c.figures, p, err
+	varianceInPlane := max(0, c.variances[0]+c.variances[1])
+	return c.figures, Portrait{
+		Residues:             c.residueDeviations(),
+		Torsions:             c.torsionDeviations(),
+		Ensembles:            summaries,
+		Coordinates:          coordinates,
+		Convergence:          convergence,
+		Fluctuation:          rootMeanSquare(c.fluctuations()),
+		ComponentFluctuation: math.Sqrt(varianceInPlane / float64(len(c.ca))),
+	}, nil
 }
 
-func rootMeanSquare(values []float64) float64 {
-	sum := 0.0
-	for _, v := range values {
-		sum += v * v
-	}
-	return math.Sqrt(sum / float64(len(values)))
+// deviation measures the generated ensemble and the MD frames beside it in the same way.
+func (c *comparison) deviation(measure func(*ensemble) float64) Deviation {
+	return Deviation{Model: float32(measure(c.model)), Floor: float32(measure(c.floor))}
 }
 
-func (c comparison) residues() []Residue {
+func (c *comparison) residueDeviations() []Residue {
 	all := make([]Residue, len(c.Residues))
-	for i, r := range c.Residues {
-		distance := func(e *ensemble) float32 { return float32(rootMean(e.misplaced[r.First:r.End])) }
-		all[i] = Residue{r.String(), r.Chain, r.Number + r.Insertion, r.End - r.First, Deviation{distance(c.model), distance(c.floor)}}
-	}
-	return all
-}
-
-func (c comparison) torsionDeviations() []Torsion {
-	all := make([]Torsion, len(c.torsions))
-	for i, t := range c.anatomy.torsions {
-		divergence := func(e *ensemble) float32 { return float32(JSD(&c.torsions[i], &e.census.torsions[i])) }
-		all[i] = Torsion{t.Kind.String(), t.Residue, Deviation{divergence(c.model), divergence(c.floor)}}
-	}
-	return all
-}
-
-func (c comparison) components() (Projection, error) {
-	model, err := c.project(c.model.Matrix)
-	scale, total := float32(1/math.Sqrt(float64(len(c.ca)))), 1e-30
-	for i := range c.products.Rows {
-		total += float64(c.products.Row(i)[i])
-	}
-	return Projection{"CA atoms", [2]float64{c.spread[0] / total, c.spread[1] / total}, inPlane(c.other, scale), inPlane(model, scale)}, err
-}
-
-func (p *census) summary(name string, structures linalg.Matrix) Summary {
-	s, rmsf := Summary{Name: name, Histograms: p.torsions, Ramachandran: p.ramachandran(structures)}, p.fluctuations()
-	for i, r := range p.Residues {
-		var alpha *float32
-		if atom := p.Find(i, "CA"); atom >= 0 {
-			alpha = new(float32(rmsf[atom]))
+	for i, residue := range c.Residues {
+		distance := func(e *ensemble) float64 { return rootMean(e.misplaced[residue.First:residue.End]) }
+		all[i] = Residue{
+			Label:    residue.String(),
+			Chain:    residue.Chain,
+			Number:   residue.Number + residue.Insertion,
+			Atoms:    residue.End - residue.First,
+			Position: c.deviation(distance),
 		}
-		s.AlphaRMSF, s.AtomRMSF = append(s.AlphaRMSF, alpha), append(s.AtomRMSF, float32(rootMeanSquare(rmsf[r.First:r.End])))
+	}
+	return all
+}
+
+func (c *comparison) torsionDeviations() []Torsion {
+	all := make([]Torsion, len(c.torsions))
+	for i, torsion := range c.torsions {
+		fromMD := func(e *ensemble) float64 { return JSD(&c.histograms[i], &e.census.histograms[i]) }
+		all[i] = Torsion{
+			Kind:       torsion.Kind.String(),
+			Residue:    torsion.Residue,
+			Divergence: c.deviation(fromMD),
+		}
+	}
+	return all
+}
+
+// components returns MD's sample and the generated ensemble on MD's two largest motions.
+func (c *comparison) components() (Projection, error) {
+	generated, err := c.project(c.model.Matrix)
+	if err != nil {
+		return Projection{}, err
+	}
+	totalVariance := leastVariance
+	for i := range c.alphaCovariance.Rows {
+		totalVariance += float64(c.alphaCovariance.Row(i)[i])
+	}
+	toRMSD := float32(1 / math.Sqrt(float64(len(c.ca))))
+	return Projection{
+		Part:      "CA atoms",
+		Explained: [2]float64{c.variances[0] / totalVariance, c.variances[1] / totalVariance},
+		MD:        inPlane(c.projected, toRMSD),
+		Generated: inPlane(generated, toRMSD),
+	}, nil
+}
+
+// summaries describes MD, the generated ensemble and, if there are any, the decoded structures.
+func (c *comparison) summaries(ctx context.Context, decoded linalg.Matrix) ([]Summary, error) {
+	all := []Summary{
+		c.census.summary("md", c.own.Matrix),
+		c.model.census.summary("generated", c.model.Matrix),
+	}
+	if decoded.Rows == 0 {
+		return all, nil
+	}
+	superposed, err := c.read(ctx, inMemory(decoded), md.Sequence(decoded.Rows))
+	if err != nil {
+		return nil, err
+	}
+	sums, err := c.censusOf(ctx, superposed.Matrix)
+	if err != nil {
+		return nil, err
+	}
+	return append(all, sums.summary("decoder", superposed.Matrix)), nil
+}
+
+// summary needs structures for the Ramachandran maps, since a census counts each angle alone.
+func (c *census) summary(name string, structures linalg.Matrix) Summary {
+	s := Summary{
+		Name:         name,
+		Histograms:   c.histograms,
+		Ramachandran: c.ramachandran(structures),
+		AlphaRMSF:    make([]*float32, len(c.Residues)),
+		AtomRMSF:     make([]float32, len(c.Residues)),
+	}
+	rmsf := c.fluctuations()
+	for i, residue := range c.Residues {
+		if alpha := c.Find(i, "CA"); alpha >= 0 {
+			s.AlphaRMSF[i] = new(float32(rmsf[alpha]))
+		}
+		s.AtomRMSF[i] = float32(rootMeanSquare(rmsf[residue.First:residue.End]))
 	}
 	return s
 }
 
 // ramachandran pairs each residue's φ with its own ψ. A residue that lacks either has no cells.
 func (a *anatomy) ramachandran(structures linalg.Matrix) [][][3]int {
-	cells, phis := slices.Repeat([][][3]int{{}}, len(a.Residues)), map[int][4]int{}
-	for _, t := range a.torsions { // every φ comes before every ψ
-		if t.Kind == md.Phi {
-			phis[t.Residue] = t.Atoms
+	cells := make([][][3]int, len(a.Residues))
+	for residue := range cells {
+		cells[residue] = [][3]int{} // JSON would write nil as null
+	}
+	phis := map[int][4]int{}
+	for _, torsion := range a.torsions { // every φ comes before every ψ
+		switch torsion.Kind {
+		case md.Phi:
+			phis[torsion.Residue] = torsion.Atoms
+		case md.Psi:
+			if phi, ok := phis[torsion.Residue]; ok {
+				cells[torsion.Residue] = visitedCells(structures, phi, torsion.Atoms)
+			}
 		}
-		phi, paired := phis[t.Residue]
-		if t.Kind != md.Psi || !paired {
-			continue
-		}
-		counts := map[int]int{}
-		for f := range structures.Rows {
-			row := geom.AngleBin(geom.Dihedral(structures.Row(f), phi), Bins)
-			column := geom.AngleBin(geom.Dihedral(structures.Row(f), t.Atoms), Bins)
-			counts[Bins*row+column]++
-		}
-		for _, cell := range slices.Sorted(maps.Keys(counts)) {
-			cells[t.Residue] = append(cells[t.Residue], [3]int{cell / Bins, cell % Bins, counts[cell]})
+	}
+	return cells
+}
+
+// visitedCells returns the φ bin, ψ bin and count of each cell that a structure is in, in order.
+func visitedCells(structures linalg.Matrix, phi, psi [4]int) [][3]int {
+	var counts [Bins][Bins]int
+	for f := range structures.Rows {
+		x := structures.Row(f)
+		phiBin := geom.AngleBin(geom.Dihedral(x, phi), Bins)
+		psiBin := geom.AngleBin(geom.Dihedral(x, psi), Bins)
+		counts[phiBin][psiBin]++
+	}
+	var cells [][3]int
+	for phiBin := range counts {
+		for psiBin, count := range counts[phiBin] {
+			if count > 0 {
+				cells = append(cells, [3]int{phiBin, psiBin, count})
+			}
 		}
 	}
 	return cells

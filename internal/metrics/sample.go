@@ -27,10 +27,14 @@ func (s *Sample) Add(x []float32) {
 	if s.rng == nil {
 		s.rng = train.Random(0, "reservoir", 0)
 	}
-	if s.seen++; s.seen <= MaxSamples {
+	s.seen++
+	if s.seen <= MaxSamples {
 		s.structures = append(s.structures, x)
-	} else if at := s.rng.IntN(s.seen); at < MaxSamples {
-		s.structures[at] = x
+		return
+	}
+	// This is reservoir sampling: every structure so far has the same chance to be held.
+	if place := s.rng.IntN(s.seen); place < MaxSamples {
+		s.structures[place] = x
 	}
 }
 
@@ -44,20 +48,31 @@ func (s *Sample) Matrix() linalg.Matrix {
 
 // Read shows it the structures in some files, with their atoms put in the order of a protein's.
 func (s *Sample) Read(ctx context.Context, p *md.Protein, topology string, files ...string) error {
-	system, err := md.OpenSystem(topology)
-	if err == nil && len(system.Heavy.Residues) > len(p.Residues) {
-		system, err = s.Part.Open(topology)
-	}
+	system, err := s.open(topology, p)
 	if err != nil {
 		return err
 	}
 	order, err := p.Match(&system.Heavy)
 	if err != nil {
-		return &md.FileError{Path: topology, Err: fmt.Errorf("is not the protein of the MD: %w; score an ensemble of the same atoms", err)}
+		err = fmt.Errorf("is not the protein of the MD: %w; score an ensemble of the same atoms", err)
+		return &md.FileError{Path: topology, Err: err}
 	}
-	scan := md.Scan{Runs: files, Generated: true, ByName: true}
-	return system.Visit(ctx, scan, func(_ int, x []float32) error {
+	frames := md.Scan{Runs: files, Generated: true, ByName: true}
+	return system.Visit(ctx, frames, func(_ int, x []float32) error {
 		s.Add(geom.Select(x, order))
 		return nil
 	})
+}
+
+// open reads an ensemble's topology. If that has more residues than the MD's protein, it takes the
+// same part as was taken of the MD.
+func (s *Sample) open(topology string, p *md.Protein) (*md.System, error) {
+	whole, err := md.OpenSystem(topology)
+	if err != nil {
+		return nil, err
+	}
+	if len(whole.Heavy.Residues) > len(p.Residues) {
+		return s.Part.Open(topology)
+	}
+	return whole, nil
 }
