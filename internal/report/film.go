@@ -11,7 +11,8 @@ import (
 	"github.com/ldfpg/ldfpg/train"
 )
 
-// A reel has as many structures as fit in reelAtoms, so that a page's size hardly grows with the protein.
+// A reel has as many structures as fit in reelAtoms, so that a page's size hardly grows with the
+// protein.
 const (
 	reelAtoms    = 120_000
 	shortestReel = 2
@@ -25,42 +26,59 @@ type Film struct {
 	MD        Reel   `json:"md"`
 }
 
-// Reel is superposed structures about the protein's centre, as little-endian int16 multiples of Unit Å.
+// Reel is superposed structures about the protein's centre. Its coordinates are little-endian int16
+// multiples of Unit Å.
 type Reel struct {
 	Unit        float64 `json:"unit"`
 	Coordinates []byte  `json:"coordinates"`
 }
 
 // NewFilm takes structures evenly from MD and from an ensemble.
-func NewFilm(d *md.Dataset, generated *metrics.Sample) (f Film, err error) {
+func NewFilm(d *md.Dataset, generated *metrics.Sample) (Film, error) {
 	pdb, err := d.MarshalText()
 	if err != nil {
-		return f, err
+		return Film{}, err
 	}
-	f.PDB = string(pdb)
-	if f.MD, err = newReel(d.Protein, d.Frames.Gather, d.Frames.Len()); err == nil {
-		gather := func(rows []int) ([]float32, error) { return generated.Matrix().Select(rows).Data, nil }
-		f.Generated, err = newReel(d.Protein, gather, generated.Len())
+	frames, err := d.Frames.Gather(reelRows(d.Protein, d.Frames.Len()))
+	if err != nil {
+		return Film{}, err
 	}
-	return f, err
+	structures := generated.Matrix().Select(reelRows(d.Protein, generated.Len()))
+	return Film{
+		PDB:       string(pdb),
+		Generated: newReel(d.Protein, structures.Data),
+		MD:        newReel(d.Protein, frames),
+	}, nil
 }
 
-func newReel(p *md.Protein, gather func(rows []int) ([]float32, error), available int) (Reel, error) {
-	length := min(available, longestReel, max(shortestReel, reelAtoms/len(p.Atoms)))
-	values, err := gather(train.Spread(md.Sequence(available), length))
-	if err != nil {
-		return Reel{}, err
-	}
-	target, centre, anchors := slices.Clone(p.Reference), geom.Centroid(p.Reference), metrics.Anchors(p)
-	for atom := range p.Atoms {
-		geom.Set(target, atom, geom.At(target, atom).Sub(centre))
-	}
-	for x := range slices.Chunk(values, len(target)) {
+// reelRows chooses a reel's structures among so many.
+func reelRows(p *md.Protein, available int) []int {
+	affordable := max(shortestReel, reelAtoms/len(p.Atoms))
+	return train.Spread(md.Sequence(available), min(available, longestReel, affordable))
+}
+
+// newReel superposes the structures in place, and packs them.
+func newReel(p *md.Protein, structures []float32) Reel {
+	target := centred(p.Reference)
+	anchors := metrics.Anchors(p)
+	for x := range slices.Chunk(structures, len(target)) {
 		geom.Superpose(x, target, anchors)
 	}
-	reel := Reel{Unit: float64(max(slices.Max(values), -slices.Min(values), 1)) / math.MaxInt16}
-	for _, v := range values {
-		reel.Coordinates = binary.LittleEndian.AppendUint16(reel.Coordinates, uint16(int16(math.Round(float64(v)/reel.Unit))))
+	furthest := max(slices.Max(structures), -slices.Min(structures), 1)
+	reel := Reel{Unit: float64(furthest) / math.MaxInt16}
+	for _, coordinate := range structures {
+		units := int16(math.Round(float64(coordinate) / reel.Unit))
+		reel.Coordinates = binary.LittleEndian.AppendUint16(reel.Coordinates, uint16(units))
 	}
-	return reel, nil
+	return reel
+}
+
+// centred returns a copy of a structure with its centroid at the origin.
+func centred(x []float32) []float32 {
+	centre := geom.Centroid(x)
+	moved := make([]float32, len(x))
+	for atom := range len(x) / 3 {
+		geom.Set(moved, atom, geom.At(x, atom).Sub(centre))
+	}
+	return moved
 }

@@ -27,25 +27,32 @@ type Training struct {
 
 // HTML returns the page.
 func (f *Fit) HTML() ([]byte, error) {
-	p := newPage(f, f)
-	p.addLibrary(files, "third_party/3Dmol-min.js")
-	return p.render("fit")
+	viewer := library{from: files, path: "third_party/3Dmol-min.js"}
+	return render("fit", f, f, viewer)
 }
 
 // Definitions returns the rows of the score table: those that the protein defines.
 func (f *Fit) Definitions() []metrics.Definition {
-	return slices.DeleteFunc(slices.Clone(metrics.Definitions), func(d metrics.Definition) bool {
-		_, defined := f.Figures[d.Name]
-		return !defined
-	})
+	var rows []metrics.Definition
+	for _, d := range metrics.Definitions {
+		if _, defined := f.Figures[d.Name]; defined {
+			rows = append(rows, d)
+		}
+	}
+	return rows
 }
 
-// StageDefinitions returns the rows of the table that compares the model's parts.
+// StageDefinitions returns the rows of the table that compares the model's parts: the paper's
+// figures, and those of ours that the paper has too.
 func (*Fit) StageDefinitions() []metrics.Definition {
-	shared := slices.DeleteFunc(slices.Clone(metrics.Definitions), func(d metrics.Definition) bool {
-		return !slices.Contains([]string{"jsd_bb_sum", "jsd_sc_sum", "clashes_2.1", "frames"}, d.Name)
-	})
-	return slices.Concat(metrics.PaperDefinitions, shared)
+	inPaperToo := []string{"jsd_bb_sum", "jsd_sc_sum", "clashes_2.1", "frames"}
+	rows := slices.Clone(metrics.PaperDefinitions)
+	for _, d := range metrics.Definitions {
+		if slices.Contains(inPaperToo, d.Name) {
+			rows = append(rows, d)
+		}
+	}
+	return rows
 }
 
 // Spread returns a figure with its deviation over structures, if it has one.
@@ -58,7 +65,9 @@ func (f *Fit) Spread(name string) string {
 
 // Energy returns the estimate in Wh and grams, which suit a fit better than the stored units.
 func (f *Fit) Energy() string {
-	return fmt.Sprintf("%.1f Wh and %.1f g of CO₂e", 1000*f.Figures["energy.kwh"], 1000*f.Figures["energy.co2_kg"])
+	wattHours := 1000 * f.Figures["energy.kwh"]
+	grams := 1000 * f.Figures["energy.co2_kg"]
+	return fmt.Sprintf("%.1f Wh and %.1f g of CO₂e", wattHours, grams)
 }
 
 // Count returns one of the Counts with its noun.

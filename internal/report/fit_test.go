@@ -24,12 +24,14 @@ import (
 // markup would add an element, or end the page's data, wherever it was not kept as text.
 const markup = `</script><img id="intruder" src="x">`
 
+// formula would be run by a spreadsheet, if a CSV file had it unquoted.
 const formula = "=SUM(A1)"
 
 func exampleDataset(t *testing.T, part md.Selection, frames int) *md.Dataset {
 	topology, trajectory := Example(t)
-	scan := md.Scan{Runs: []string{trajectory}, Span: md.Span{Stop: frames, Stride: 1}}
-	return Must(md.Prepare(t.Context(), Must(part.Open(topology))(t), scan, t.TempDir(), func(int) {}))(t)
+	system := Must(part.Open(topology))(t)
+	first := md.Scan{Runs: []string{trajectory}, Span: md.Span{Stop: frames, Stride: 1}}
+	return Must(md.Prepare(t.Context(), system, first, t.TempDir(), func(int) {}))(t)
 }
 
 // fitOfCopies reports on some of a dataset's own frames.
@@ -41,8 +43,10 @@ func fitOfCopies(t *testing.T, d *md.Dataset, structures int) *Fit {
 	figures, portrait, err := metrics.Portray(t.Context(), d, &copies, linalg.Matrix{})
 	OK(t, err)
 	return &Fit{
-		Counts: metrics.Figures{"frames": float64(d.Frames.Len()), "runs": 1}, Figures: figures,
-		Analysis: metrics.Analysis{Portrait: portrait}, Film: Must(NewFilm(d, &copies))(t),
+		Counts:   metrics.Figures{"frames": float64(d.Frames.Len()), "runs": 1},
+		Figures:  figures,
+		Analysis: metrics.Analysis{Portrait: portrait},
+		Film:     Must(NewFilm(d, &copies))(t),
 	}
 }
 
@@ -57,9 +61,10 @@ func savedRows(t *testing.T, p *browser.Page, button string) [][]string {
 
 func TestAReelKeepsItsStructures(t *testing.T) {
 	d := exampleDataset(t, md.Selection{}, 200)
-	reel := Must(newReel(d.Protein, d.Frames.Gather, d.Frames.Len()))(t)
+	reel := fitOfCopies(t, d, 2).Film.MD
 	packed := make([]int16, longestReel*len(d.Reference))
-	Equal(t, "bytes", Must(binary.Decode(reel.Coordinates, binary.LittleEndian, packed))(t), len(reel.Coordinates))
+	decoded := Must(binary.Decode(reel.Coordinates, binary.LittleEndian, packed))(t)
+	Equal(t, "bytes", decoded, len(reel.Coordinates))
 	var last []float32
 	for _, v := range packed[len(packed)-len(d.Reference):] {
 		last = append(last, float32(float64(v)*reel.Unit))
@@ -75,15 +80,21 @@ func TestSettingsShowValuesAndDigestsAndLeaveOutNamesAndTheUnset(t *testing.T) {
 		"topology": {"name": "a.pdb", "sha256": "0123456789abcdef"},
 		"trajectories": [{"name": "a.xtc", "sha256": "aa"}, {"name": "b.xtc", "sha256": "bb"}]}`)}
 	Equal(t, "settings", Must(s.Settings())(t), map[string]string{
-		"seed": "12345678901234567", "v": "{x: {d: [1, 2]}}", "topology": "0123456789ab", "trajectories": "[aa, bb]",
+		"seed":         "12345678901234567",
+		"v":            "{x: {d: [1, 2]}}",
+		"topology":     "0123456789ab",
+		"trajectories": "[aa, bb]",
 	})
 	fit := Fit{Stages: []Stage{s}}
 	Equal(t, "sources", Must(fit.Sources())(t), []Source{
-		{1, "topology", "0123456789abcdef"}, {1, "trajectory 1", "aa"}, {1, "trajectory 2", "bb"},
+		{Stage: 1, Role: "topology", SHA256: "0123456789abcdef"},
+		{Stage: 1, Role: "trajectory 1", SHA256: "aa"},
+		{Stage: 1, Role: "trajectory 2", SHA256: "bb"},
 	})
 }
 
-func TestInteropNamesInAFitStayText(t *testing.T) {
+// fitWithOddNames has markup or a formula wherever a name comes from the user.
+func fitWithOddNames(t *testing.T) *Fit {
 	d := exampleDataset(t, md.Selection{}, 200)
 	for i := 10; i < len(d.Residues); i++ {
 		d.Residues[i].Chain = markup
@@ -91,16 +102,27 @@ func TestInteropNamesInAFitStayText(t *testing.T) {
 	d.Residues[0].Name = formula
 	f := fitOfCopies(t, d, 20)
 	variable := metrics.Variable{Formula: markup}
-	f.Analysis.Variables = []metrics.Distribution{variable.Distribution(markup, 0, []metrics.Values{{Ensemble: "md", Values: []float64{1, 2}}})}
+	values := []metrics.Values{{Ensemble: "md", Values: []float64{1, 2}}}
+	f.Analysis.Variables = []metrics.Distribution{variable.Distribution(markup, 0, values)}
 	f.Trainings = []Training{{Name: markup, Step: markup, Curve: []train.Point{{Step: 1}}}}
+	params := map[string]any{"text": markup, markup: map[string]string{"sha256": "00"}}
 	f.Stages = []Stage{{
-		Step: markup, Device: "xla", Program: markup, Needs: map[string]string{markup: "gone"},
-		Params: Must(json.Marshal(map[string]any{"text": markup, markup: map[string]string{"sha256": "00"}}))(t),
+		Step:    markup,
+		Device:  "xla",
+		Program: markup,
+		Needs:   map[string]string{markup: "gone"},
+		Params:  Must(json.Marshal(params))(t),
 	}}
+	return f
+}
 
-	p := browser.Open(t, saved(t, f))
+func TestInteropNamesInAFitStayText(t *testing.T) {
+	p := browser.Open(t, saved(t, fitWithOddNames(t)))
 	p.Set("#residue", "12")
-	for _, place := range []string{"#chosen", "#torsions", "#rmsf svg", "#variables h3", "#variable-0 svg", "#losses", "#stages", "#sources"} {
+	for _, place := range []string{
+		"#chosen", "#torsions", "#rmsf svg", "#variables h3", "#variable-0 svg",
+		"#losses", "#stages", "#sources",
+	} {
 		Mentions(t, p.Text(place), markup)
 	}
 	Equal(t, "elements made of a name", p.Count("#intruder"), 0)
@@ -121,20 +143,23 @@ func TestInteropNamesInAFitStayText(t *testing.T) {
 }
 
 func TestInteropAFitOfTwoResiduesAndOneStructure(t *testing.T) {
-	p := browser.Open(t, saved(t, fitOfCopies(t, exampleDataset(t, md.Selection{Residues: []string{"10-11"}}, 20), 1)))
+	d := exampleDataset(t, md.Selection{Residues: []string{"10-11"}}, 20)
+	p := browser.Open(t, saved(t, fitOfCopies(t, d, 1)))
 	Mentions(t, p.Text("#no-angles"), "no Ramachandran map")
 	Equal(t, "torsions of two glycines", p.Count("#torsions figure"), 2)
 	Equal(t, "structures", p.Text("#position"), "1 of 1")
-	Equal(t, "numbers that are none", strings.Contains(p.Text("main"), "NaN"), false)
+	Equal(t, "the page shows a NaN", strings.Contains(p.Text("main"), "NaN"), false)
 	p.Look("dipeptide")
 }
 
 func TestInteropWithoutWebGLThePageSaysSoAndWorks(t *testing.T) {
-	path := saved(t, fitOfCopies(t, exampleDataset(t, md.Selection{}, 20), 20))
+	d := exampleDataset(t, md.Selection{}, 20)
+	path := saved(t, fitOfCopies(t, d, 20))
 	p := browser.Open(t, path)
 	Equal(t, "viewers", p.Count("#viewer canvas"), 1)
 	p.Run(chromedp.ActionFunc(func(ctx context.Context) error {
-		_, err := cdppage.AddScriptToEvaluateOnNewDocument("HTMLCanvasElement.prototype.getContext = () => null").Do(ctx)
+		const disableWebGL = "HTMLCanvasElement.prototype.getContext = () => null"
+		_, err := cdppage.AddScriptToEvaluateOnNewDocument(disableWebGL).Do(ctx)
 		return err
 	}))
 	p.Go(path)

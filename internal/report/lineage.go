@@ -1,16 +1,13 @@
 package report
 
 import (
-	"bytes"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 )
 
-// Stage is one stage behind a fit. The page may be handed to any run with the same key, so it shows no label,
-// no file's name and no parameter that is outside the key.
+// Stage is one stage behind a fit. The page may be handed to any run with the same key, so it
+// shows no label, no file's name and no parameter that is outside the key.
 type Stage struct {
 	Step    string  `json:"step"`
 	Device  string  `json:"device"`
@@ -29,65 +26,6 @@ type Source struct {
 	Stage  int    // the place from 1 of the stage that read it
 	Role   string // what it was to that stage, such as "trajectory 2"
 	SHA256 string
-}
-
-// settings is a stage's parameters as the page shows them.
-type settings struct {
-	texts   map[string]string
-	sources []Source
-}
-
-func (s Stage) settings() (*settings, error) {
-	var params map[string]any
-	decoder := json.NewDecoder(bytes.NewReader(s.Params))
-	decoder.UseNumber() // a seed keeps all its digits
-	if err := decoder.Decode(&params); err != nil {
-		return nil, err
-	}
-	shown := &settings{texts: map[string]string{}}
-	for _, name := range slices.Sorted(maps.Keys(params)) {
-		if slices.Contains(s.Unkeyed, name) {
-			continue
-		}
-		if text := shown.flow(name, params[name]); !slices.Contains([]string{"", "[]", "{}"}, text) {
-			shown.texts[name] = text
-		}
-	}
-	return shown, nil
-}
-
-// flow writes a value much as a spec would. It writes a file as the start of its digest, and adds it to the sources.
-func (s *settings) flow(role string, value any) string {
-	var parts []string
-	switch v := value.(type) {
-	case nil:
-		return ""
-	case []any:
-		for i, item := range v {
-			parts = append(parts, s.flow(fmt.Sprint(singular(role), " ", i+1), item))
-		}
-		return "[" + strings.Join(parts, ", ") + "]"
-	case map[string]any:
-		if digest, isFile := v["sha256"].(string); isFile {
-			s.sources = append(s.sources, Source{Role: role, SHA256: digest})
-			return fmt.Sprintf("%.12s", digest)
-		}
-		for _, key := range slices.Sorted(maps.Keys(v)) {
-			if v[key] != nil {
-				parts = append(parts, key+": "+s.flow(role+"."+key, v[key]))
-			}
-		}
-		return "{" + strings.Join(parts, ", ") + "}"
-	}
-	return fmt.Sprint(value)
-}
-
-// singular names one item of a parameter that is a list.
-func singular(plural string) string {
-	if stem, found := strings.CutSuffix(plural, "ies"); found {
-		return stem + "y"
-	}
-	return strings.TrimSuffix(plural, "s")
 }
 
 // Settings returns the text of each parameter that is set.

@@ -1,4 +1,5 @@
-// Package report writes the pages that show a fit and a sweep. Each is one HTML file that needs no network.
+// Package report writes the pages that show a fit and a sweep. Each is one HTML file that needs no
+// network.
 package report
 
 import (
@@ -13,9 +14,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
-
 	"github.com/ldfpg/ldfpg/internal/version"
 	"github.com/ldfpg/ldfpg/internal/web"
 )
@@ -24,17 +22,9 @@ import (
 var files embed.FS
 
 var templates = sync.OnceValue(func() *template.Template {
-	return template.Must(template.New("").Funcs(template.FuncMap{
-		"count": count, "program": version.Program, "capital": capital,
-	}).ParseFS(files, "templates/*.html"))
+	functions := template.FuncMap{"count": count, "program": version.Program, "capital": capital}
+	return template.Must(template.New("").Funcs(functions).ParseFS(files, "templates/*.html"))
 })
-
-// count returns a number with its noun, as in "1 run" and "2,000 frames".
-func count(n int, noun string) string {
-	return humanize.Comma(int64(n)) + " " + english.PluralWord(n, noun, "")
-}
-
-func capital(text string) string { return strings.ToUpper(text[:1]) + text[1:] }
 
 // page is what the templates see.
 type page struct {
@@ -42,61 +32,112 @@ type page struct {
 	Data      any // for the scripts
 	Style     template.CSS
 	Libraries []template.JS
-	Licences  map[string]string
+	Licences  map[string]string // by library
 	Modules   template.HTML
-
-	err error
 }
 
-// newPage starts a page with the shared style and plotting libraries.
-func newPage(report, data any) *page {
-	p := &page{Report: report, Data: data, Licences: map[string]string{}}
-	p.Style = template.CSS(p.read(web.Files, "style.css") + p.read(files, "report.css"))
-	for _, name := range web.Libraries {
-		p.addLibrary(web.Files, name)
-	}
-	return p
+// library is somebody else's script. The licence of NAME.min.js or NAME-min.js is NAME.LICENSE.
+type library struct {
+	from fs.FS
+	path string
 }
 
-func (p *page) read(from fs.FS, name string) string {
-	text, err := fs.ReadFile(from, name)
+// render fills the template NAME.html, and runs the script NAME.js in it. Every page has the
+// plotting libraries, and may ask for more.
+func render(name string, report, data any, more ...library) ([]byte, error) {
+	style, err := styleSheet()
 	if err != nil {
-		p.err = err
+		return nil, err
 	}
-	return string(text)
+	modules, err := moduleScripts(name)
+	if err != nil {
+		return nil, err
+	}
+	p := &page{Report: report, Data: data, Style: style, Modules: modules, Licences: map[string]string{}}
+	for _, l := range append(plottingLibraries(), more...) {
+		if err := p.addLibrary(l); err != nil {
+			return nil, err
+		}
+	}
+	var html bytes.Buffer
+	if err := templates().ExecuteTemplate(&html, name+".html", p); err != nil {
+		return nil, err
+	}
+	return html.Bytes(), nil
+}
+
+func styleSheet() (template.CSS, error) {
+	shared, err := fs.ReadFile(web.Files, "style.css")
+	if err != nil {
+		return "", err
+	}
+	own, err := files.ReadFile("report.css")
+	if err != nil {
+		return "", err
+	}
+	return template.CSS(shared) + template.CSS(own), nil
+}
+
+func plottingLibraries() []library {
+	var all []library
+	for _, name := range web.Libraries {
+		all = append(all, library{from: web.Files, path: name})
+	}
+	return all
 }
 
 // addLibrary adds a script and, since the page is a copy that gets passed on, its licence.
-func (p *page) addLibrary(from fs.FS, name string) {
-	library := name[:strings.IndexAny(name, ".-")]
-	p.Libraries = append(p.Libraries, template.JS(p.read(from, name)))
-	p.Licences[path.Base(library)] = p.read(from, library+".LICENSE")
+func (p *page) addLibrary(l library) error {
+	script, err := fs.ReadFile(l.from, l.path)
+	if err != nil {
+		return err
+	}
+	stem := l.path[:strings.IndexAny(l.path, ".-")]
+	licence, err := fs.ReadFile(l.from, stem+".LICENSE")
+	if err != nil {
+		return err
+	}
+	p.Libraries = append(p.Libraries, template.JS(script))
+	p.Licences[path.Base(stem)] = string(licence)
+	return nil
 }
 
-// render fills the template NAME.html, and runs the script NAME.js in it.
-func (p *page) render(name string) ([]byte, error) {
-	// An import map lets modules that live inside one file import each other.
-	imports := map[string]string{}
-	add := func(specifier, source string) {
-		imports[specifier] = "data:text/javascript;base64," + base64.StdEncoding.EncodeToString([]byte(source))
+// moduleScripts returns the elements that run the script NAME.js. An import map lets modules that
+// live inside one file import each other.
+func moduleScripts(name string) (template.HTML, error) {
+	imports, err := moduleURLs()
+	if err != nil {
+		return "", err
 	}
-	add("web/page.js", p.read(web.Files, "page.js"))
+	importMap, err := json.Marshal(map[string]any{"imports": imports})
+	if err != nil {
+		return "", err
+	}
+	const elements = `<script type="importmap">%s</script><script type="module">import "report/%s.js"</script>`
+	return template.HTML(fmt.Sprintf(elements, importMap, name)), nil
+}
+
+// moduleURLs returns each of our own scripts as a data URL, by the name that others import it under.
+func moduleURLs() (map[string]string, error) {
+	shared, err := fs.ReadFile(web.Files, "page.js")
+	if err != nil {
+		return nil, err
+	}
+	urls := map[string]string{"web/page.js": dataURL(shared)}
 	scripts, err := files.ReadDir("scripts")
 	if err != nil {
 		return nil, err
 	}
 	for _, script := range scripts {
-		add("report/"+script.Name(), p.read(files, "scripts/"+script.Name()))
+		source, err := files.ReadFile("scripts/" + script.Name())
+		if err != nil {
+			return nil, err
+		}
+		urls["report/"+script.Name()] = dataURL(source)
 	}
-	importMap, err := json.Marshal(map[string]any{"imports": imports})
-	if err != nil {
-		return nil, err
-	}
-	if p.err != nil {
-		return nil, p.err
-	}
-	p.Modules = template.HTML(fmt.Sprintf(`<script type="importmap">%s</script><script type="module">import "report/%s.js"</script>`, importMap, name))
-	var out bytes.Buffer
-	err = templates().ExecuteTemplate(&out, name+".html", p)
-	return out.Bytes(), err
+	return urls, nil
+}
+
+func dataURL(script []byte) string {
+	return "data:text/javascript;base64," + base64.StdEncoding.EncodeToString(script)
 }

@@ -1,21 +1,6 @@
 package report
 
-import (
-	"maps"
-	"slices"
-	"strings"
-
-	"github.com/ldfpg/ldfpg/internal/metrics"
-	"github.com/ldfpg/ldfpg/train"
-)
-
-// These keep the page of a large sweep to a few megabytes.
-const (
-	mostMetrics  = 10
-	mostPoints   = 100_000 // over all curves
-	fewestPoints = 5       // of one curve
-	longestNote  = 300
-)
+import "github.com/ldfpg/ldfpg/train"
 
 // Sweep is what the report of a sweep shows.
 type Sweep struct {
@@ -25,7 +10,7 @@ type Sweep struct {
 	Curves          []Curve
 }
 
-// Round is one scan of a sweep. It has no metric and no goal if it ranks nothing.
+// Round is one search of a sweep. It has no metric and no goal if it ranks nothing.
 type Round struct {
 	Name   string `json:"name"`
 	Metric string `json:"metric"`
@@ -54,99 +39,7 @@ type Curve struct {
 }
 
 // HTML returns the page.
-func (s *Sweep) HTML() ([]byte, error) {
-	type trial struct {
-		Trial
-		Values  []*float64 `json:"values"`
-		Spreads []*float64 `json:"spreads,omitempty"`
-	}
-	type curve struct {
-		Label  string       `json:"label"`
-		Points [][3]float32 `json:"points"`
-	}
-	data := struct {
-		Rounds  []Round  `json:"rounds"`
-		Metrics []string `json:"metrics"`
-		Units   []string `json:"units"`
-		Trials  []trial  `json:"trials"`
-		Curves  []curve  `json:"curves"`
-	}{s.Rounds, s.shownMetrics(), []string{}, []trial{}, []curve{}}
-	for _, name := range data.Metrics {
-		data.Units = append(data.Units, metrics.UnitOf(name))
-	}
-	for _, t := range s.Trials {
-		if note := []rune(t.Note); len(note) > longestNote {
-			t.Note = string(note[:longestNote]) + "…"
-		}
-		row := trial{Trial: t, Values: pick(t.Metrics, data.Metrics)}
-		if len(t.Spread) > 0 {
-			row.Spreads = pick(t.Spread, data.Metrics)
-		}
-		data.Trials = append(data.Trials, row)
-	}
-	for _, c := range s.Curves {
-		data.Curves = append(data.Curves, curve{c.Label, thin(c.Points, max(fewestPoints, mostPoints/len(s.Curves)))})
-	}
-	return newPage(s, data).render("sweep")
-}
-
-func pick(values map[string]float64, names []string) []*float64 {
-	picked := make([]*float64, len(names))
-	for i, name := range names {
-		if value, ok := values[name]; ok {
-			picked[i] = &value
-		}
-	}
-	return picked
-}
-
-// thin keeps the first point, the last, and others evenly between.
-func thin(points []train.Point, most int) [][3]float32 {
-	kept := make([][3]float32, min(most, len(points)))
-	for i := range kept {
-		p := points[i*(len(points)-1)/max(1, len(kept)-1)]
-		kept[i] = [3]float32{float32(p.Step), float32(p.Train), float32(p.HeldOut)}
-	}
-	return kept
-}
-
-// shownMetrics returns the objectives, then the headline scores, then whatever else differs between trials.
-func (s *Sweep) shownMetrics() []string {
-	first, varies := map[string]float64{}, map[string]bool{}
-	for _, t := range s.Trials {
-		for name, value := range t.Metrics {
-			if before, seen := first[name]; !seen {
-				first[name] = value
-			} else if before != value {
-				varies[name] = true
-			}
-		}
-	}
-	shown := []string{}
-	add := func(name string) {
-		if name != "" && !slices.Contains(shown, name) {
-			shown = append(shown, name)
-		}
-	}
-	for _, r := range s.Rounds {
-		add(r.Metric)
-	}
-	objectives, others := len(shown), slices.Sorted(maps.Keys(varies))
-	if len(others) == 0 {
-		others = slices.Sorted(maps.Keys(first))
-	}
-	for _, d := range metrics.Definitions {
-		for _, name := range others {
-			if _, figure, _ := strings.Cut(name, "."); d.Headline && figure == metrics.HeldOut+d.Name {
-				add(name)
-			}
-		}
-	}
-	for _, name := range others {
-		add(name)
-	}
-	return shown[:min(len(shown), max(objectives, mostMetrics))]
-}
+func (s *Sweep) HTML() ([]byte, error) { return render("sweep", s, s.data()) }
 
 // States returns how many trials are in each state.
 func (s *Sweep) States() map[string]int {
@@ -158,11 +51,12 @@ func (s *Sweep) States() map[string]int {
 }
 
 // Unread counts the curves that have no points.
-func (s *Sweep) Unread() (n int) {
+func (s *Sweep) Unread() int {
+	unread := 0
 	for _, c := range s.Curves {
 		if len(c.Points) == 0 {
-			n++
+			unread++
 		}
 	}
-	return n
+	return unread
 }

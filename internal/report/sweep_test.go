@@ -11,31 +11,62 @@ import (
 	"github.com/ldfpg/ldfpg/train"
 )
 
-// largeSweep has 10,000 ranked trials whose loss follows the rate alone. The last two fifths were stopped, or failed.
+// largeSweep has 10,000 trials whose loss follows the rate alone. The first 6,000 are ranked, the
+// next 3,000 were stopped, and the rest failed.
 func largeSweep() *Sweep {
 	s := &Sweep{Name: markup, ID: "large", State: "failed", Rounds: []Round{{Metric: "a.loss", Goal: "min"}}}
 	for i := range 10_000 {
 		rate := 1e-4 * math.Pow(100, float64(i)/10_000)
-		trial := Trial{
-			Number: i + 1, Round: 1, Rank: i + 1, Best: i == 0, State: "done", Curves: []int{len(s.Curves)},
-			Params:  map[string]any{"a.rate": rate, "a.name": []string{formula, markup}[i%2]},
-			Metrics: map[string]float64{"a.loss": 1 + rate, "a.constant": 1, "a.other": float64(i % 7)},
-		}
-		curve := Curve{Label: "a", Points: make([]train.Point, 200)}
-		for k := range curve.Points {
-			curve.Points[k] = train.Point{Step: k + 1, Train: 1 / float64(k+1), HeldOut: 100*rate + 1/float64(k+1)}
+		name := []string{formula, markup}[i%2]
+		trial := Trial{Number: i + 1, Round: 1, Params: map[string]any{"a.rate": rate, "a.name": name}}
+		trained := func(points int) {
+			trial.Metrics = map[string]float64{"a.loss": 1 + rate, "a.constant": 1, "a.other": float64(i % 7)}
+			trial.Curves = []int{len(s.Curves)}
+			s.Curves = append(s.Curves, fallingCurve(points, 100*rate))
 		}
 		switch {
-		case i >= 9000:
-			trial.Rank, trial.State, trial.Note, trial.Metrics, trial.Curves = 0, "failed", markup+strings.Repeat(" and so on", 400), nil, nil
-		case i >= 6000:
-			trial.Rank, trial.State, curve.Points = 0, "stopped", curve.Points[:60]
+		case i < 6000:
+			trial.State = "done"
+			trial.Rank = i + 1
+			trial.Best = i == 0
+			trained(200)
+		case i < 9000:
+			trial.State = "stopped"
+			trained(60)
+		default:
+			trial.State = "failed"
+			trial.Note = markup + strings.Repeat(" and so on", 400)
 		}
-		if s.Trials = append(s.Trials, trial); trial.Curves != nil {
-			s.Curves = append(s.Curves, curve)
-		}
+		s.Trials = append(s.Trials, trial)
 	}
 	return s
+}
+
+// fallingCurve has a held-out loss that stays a gap above the training's.
+func fallingCurve(points int, gap float64) Curve {
+	curve := Curve{Label: "a"}
+	for update := 1; update <= points; update++ {
+		loss := 1 / float64(update)
+		curve.Points = append(curve.Points, train.Point{Step: update, Train: loss, HeldOut: loss + gap})
+	}
+	return curve
+}
+
+func TestObjectivesComeFirstAndThenHeadlinesWhileThereIsRoom(t *testing.T) {
+	trial := func(value float64) Trial {
+		figures := map[string]float64{"z.held_out.rmwd": value, "z.held_out.jsd_bb_each": value}
+		for _, letter := range "abcdefghijkl" {
+			figures["a."+string(letter)] = value
+		}
+		return Trial{Metrics: figures}
+	}
+	want := []string{
+		"a.l", "z.held_out.jsd_bb_each", "z.held_out.rmwd", "a.a", "a.b", "a.c", "a.d", "a.e", "a.f", "a.g",
+	}
+	s := Sweep{Rounds: []Round{{}, {Metric: "a.l"}}, Trials: []Trial{trial(1)}}
+	Equal(t, "the metrics of one trial, of which none varies", s.shownMetrics(), want)
+	s.Trials = append(s.Trials, trial(2))
+	Equal(t, "the metrics of two trials", s.shownMetrics(), want)
 }
 
 func TestALargeSweepMakesASmallPage(t *testing.T) {
@@ -60,7 +91,9 @@ func TestInteropALargeSweepCanBeSearchedAndKeepsNamesAsText(t *testing.T) {
 	Equal(t, "filtered", p.Text("#shown"), "Showing 20 of 500")
 	Mentions(t, p.Text("#trials"), markup)
 	rows := savedRows(t, p, "#save-ranking")
-	Equal(t, "rows and a formula", []any{len(rows), rows[1][slices.Index(rows[0], "a.name")]}, []any{501, "'" + formula})
+	Equal(t, "saved rows", len(rows), 501)
+	column := slices.Index(rows[0], "a.name")
+	Equal(t, "a formula in a CSV", rows[1][column], "'"+formula)
 	Equal(t, "trials behind an axis", len(savedRows(t, p, "#axes .csv")), 9001)
 	p.Set("#colouring", "a.name")
 	Mentions(t, p.Text("#losses .legend"), markup)
@@ -68,17 +101,25 @@ func TestInteropALargeSweepCanBeSearchedAndKeepsNamesAsText(t *testing.T) {
 }
 
 func TestInteropRoundsShowApartAlsoWhenAllTheirTrialsFailed(t *testing.T) {
-	done := func(number int, loss float64) Trial {
+	done := func(number int, gain float64) Trial {
 		return Trial{
-			Number: number, Round: 1, Rank: number, State: "done", Params: map[string]any{"a.x": []int{number}},
-			Metrics: map[string]float64{"a.gain": loss}, Spread: map[string]float64{"a.gain": 0.5},
+			Number: number, Round: 1, Rank: number, State: "done",
+			Params:  map[string]any{"a.x": []int{number}},
+			Metrics: map[string]float64{"a.gain": gain},
+			Spread:  map[string]float64{"a.gain": 0.5},
 		}
 	}
+	failed := Trial{Number: 3, Round: 2, State: "failed", Params: map[string]any{}}
 	p := browser.Open(t, saved(t, &Sweep{
-		Rounds: []Round{{"first", "a.gain", "max"}, {"second", "b.loss", "min"}},
-		Trials: []Trial{{Number: 3, Round: 2, State: "failed", Params: map[string]any{}}, done(1, 2), done(2, 1.9)},
+		Rounds: []Round{
+			{Name: "first", Metric: "a.gain", Goal: "max"},
+			{Name: "second", Metric: "b.loss", Goal: "min"},
+		},
+		Trials: []Trial{failed, done(1, 2), done(2, 1.9)},
 	}))
-	Mentions(t, p.Text("main"), "No trial ranks by b.loss", "Too few trials", "No step of these trials left a loss curve")
+	Mentions(t, p.Text("main"),
+		"No trial ranks by b.loss", "Too few trials", "No step of these trials left a loss curve")
 	p.Set("#round", "1")
-	Mentions(t, p.Text("main"), "Trial 1 leads this round", "highest a.gain, 2.", "with a.x = [1]", "within the spread over seeds", "1.900 ± 0.50")
+	Mentions(t, p.Text("main"), "Trial 1 leads this round", "highest a.gain, 2.", "with a.x = [1]",
+		"within the spread over seeds", "1.900 ± 0.50")
 }

@@ -17,13 +17,14 @@ func TestFiguresAreGradedByTheirGapFromMDsOwn(t *testing.T) {
 	}}
 	f.Analysis.Fluctuation = 2
 	Equal(t, "statements", f.Verdict().Statements(), []Statement{
-		{Matches, "Matches MD", "backbone angles"},
-		{Close, "Close to MD", "atom positions and bond geometry"},
-		{Differs, "Differs from MD", "flexibility and novelty"},
+		{Grade: Matches, Phrase: "Matches MD", Topics: "backbone angles"},
+		{Grade: Close, Phrase: "Close to MD", Topics: "atom positions and bond geometry"},
+		{Grade: Differs, Phrase: "Differs from MD", Topics: "flexibility and novelty"},
 	})
 	Equal(t, "copies", f.Verdict().Copies(), true)
 
-	f.Analysis.Fluctuation, f.Figures["novelty"] = 1, 2
+	f.Analysis.Fluctuation = 1
+	f.Figures["novelty"] = 2
 	Equal(t, "the same distance in a stiffer protein", f.Verdict().GradeOf("rmwd").Grade, Differs)
 	Equal(t, "copies", f.Verdict().Copies(), false)
 }
@@ -37,24 +38,48 @@ func TestResiduesAreRankedByTheirWorstAngleAboveTheFloor(t *testing.T) {
 		{Kind: "chi2", Residue: 1, Divergence: metrics.Deviation{Model: 0.1}},
 	}
 	v := f.Verdict()
-	Equal(t, "named and differing", []int{len(v.Worst), v.Differing}, []int{2, 1})
-	Equal(t, "ranking", []any{v.Worst[0].Label, v.Worst[0].Angle(), v.Worst[1].Grade}, []any{"wrong", "χ2", Matches})
+	Equal(t, "ranking", v.Worst, []Suspect{
+		{Torsion: f.Analysis.Torsions[2], Label: "wrong", Grade: Differs},
+		{Torsion: f.Analysis.Torsions[0], Label: "noisy", Grade: Matches},
+	})
+	Equal(t, "residues that differ", v.Differing, 1)
+	Equal(t, "the worst angle", v.Worst[0].Angle(), "χ2")
 }
 
 func TestTheMDIsJudgedAgainstItself(t *testing.T) {
-	alike, apart := metrics.Figures{"rmwd": 0.11, "md.rmwd": 0.1}, metrics.Figures{"rmwd": 0.9, "md.rmwd": 0.1}
+	alike := metrics.Figures{"rmwd": 0.11, "md.rmwd": 0.1}
+	near := metrics.Figures{"rmwd": 0.3, "md.rmwd": 0.1}
+	far := metrics.Figures{"rmwd": 0.9, "md.rmwd": 0.1}
 	early := []float64{0.9, 0.5, 0.1, 0.6, 0.1, 0.1, 0.1, 0.1, 0.1, 0.1}
 	for _, c := range []struct {
-		metrics.Convergence
+		measured     metrics.Convergence
 		word, reason string
 	}{
-		{metrics.Convergence{}, "unknown", "too few frames"},
-		{metrics.Convergence{Runs: alike, Halves: alike, Drift: early, AlphaFluctuation: 10}, "self-consistent", "No early drift"},
-		{metrics.Convergence{Halves: alike, Drift: early, AlphaFluctuation: 1}, "partly converged", "the first 20% stands apart"},
-		{metrics.Convergence{Runs: apart, Halves: alike}, "not converged", "Its runs differ in atom positions"},
+		{word: "unknown", reason: "too few frames"},
+		{
+			measured: metrics.Convergence{Runs: alike, Halves: alike, Drift: early, AlphaFluctuation: 10},
+			word:     "self-consistent",
+			reason:   "No early drift",
+		},
+		{
+			measured: metrics.Convergence{Halves: alike, Drift: early, AlphaFluctuation: 1},
+			word:     "partly converged",
+			reason:   "the first 20% stands apart",
+		},
+		{
+			measured: metrics.Convergence{Runs: alike, Halves: near},
+			word:     "partly converged",
+			reason:   "Its runs agree. The first and second halves of its runs differ a little in atom positions.",
+		},
+		{
+			measured: metrics.Convergence{Runs: far, Halves: alike},
+			word:     "not converged",
+			reason:   "Its runs differ in atom positions",
+		},
 	} {
 		f := Fit{Counts: metrics.Figures{"runs": 4}}
-		f.Analysis.Fluctuation, f.Analysis.Convergence = 1, c.Convergence
+		f.Analysis.Fluctuation = 1
+		f.Analysis.Convergence = c.measured
 		got := f.Verdict().Convergence()
 		Equal(t, c.reason, got.Word, c.word)
 		Mentions(t, got.Reasons, c.reason)
