@@ -35,13 +35,16 @@ func IsBadInput(err error) bool {
 
 // IsPermanent reports whether a retry is pointless.
 func IsPermanent(err error) bool {
+	if IsBadInput(err) {
+		return true
+	}
 	var marked interface{ Permanent() bool }
-	return IsBadInput(err) || errors.As(err, &marked) && marked.Permanent()
+	return errors.As(err, &marked) && marked.Permanent()
 }
 
-// IsLostCheckpoint reports whether the error has a method LostCheckpoint() bool that returns true. Such an
-// error says that a step cannot go on from its checkpoint, because something that it kept beside it is lost.
-// The worker then drops the stage's checkpoints, warns, and starts the stage anew.
+// IsLostCheckpoint reports whether the error has a method LostCheckpoint() bool that returns true.
+// Such an error says that a step cannot go on from its checkpoint, because something that it kept
+// beside it is lost. The worker then drops the stage's checkpoints, warns, and starts it anew.
 func IsLostCheckpoint(err error) bool {
 	var marked interface{ LostCheckpoint() bool }
 	return errors.As(err, &marked) && marked.LostCheckpoint()

@@ -27,10 +27,11 @@ type Job struct {
 	Output io.Writer
 	// Work is an empty folder for files that are no part of the result.
 	Work string
-	// Cores is this job's share of the worker's.
+	// Cores is how many of the worker's cores this job may use.
 	Cores int
-	// Measurements is for the step to set: figures of this try, such as time or energy, that differ from run
-	// to run. They join the stage's metrics in its manifest, and are in none of its files. They must be finite.
+	// Measurements is for the step to set: figures such as time or energy, which differ from one
+	// attempt to the next. They join the stage's metrics in its manifest, and are in none of its files.
+	// They must be finite.
 	Measurements map[string]float64
 }
 
@@ -38,24 +39,26 @@ type Job struct {
 type Host interface {
 	// Device returns "cpu", "cuda" or "xla".
 	Device() string
-	// Share is how much of its length a resumable step is to do: 1, unless a sweep wants an early look.
-	// The step then saves a checkpoint, and writes its result as it stands. With init_from, it is a share
-	// of the steps that remain after the inherited ones.
+	// Share is how much of its length a resumable step is to do: 1, unless a sweep wants an early
+	// look. The step then saves a checkpoint, and writes its result as it stands. With init_from, it is
+	// a share of the training steps that remain after the inherited ones.
 	Share() float64
 	// LoadCheckpoint returns the highest whole checkpoint that any attempt at this stage saved, or
 	// else the last one of its init_from, or nil.
 	LoadCheckpoint(ctx context.Context) ([]byte, error)
-	// SaveCheckpoint stores a checkpoint durably, and drops older ones.
-	SaveCheckpoint(ctx context.Context, step int, data []byte) error
-	// Keep stores data that a later attempt will need, and that is too large to repeat in every checkpoint.
+	// SaveCheckpoint stores a checkpoint durably under a rising number, such as its training step,
+	// and drops older ones.
+	SaveCheckpoint(ctx context.Context, number int, data []byte) error
+	// Keep stores data that a later attempt will need, and that is too large to repeat in every
+	// checkpoint.
 	Keep(ctx context.Context, number int, data []byte) error
 	// Recall returns what any attempt kept under a number, or nil. It lasts as long as the stage's
 	// checkpoint. What its init_from kept is out of reach.
 	Recall(ctx context.Context, number int) ([]byte, error)
 	// Progress reports how far the job is. It is cheap.
 	Progress(done float64, total int)
-	// Training is Progress with a loss.
-	Training(step, total int, loss float64)
+	// Training is Progress in training steps, with a loss.
+	Training(update, total int, loss float64)
 }
 
 // Artifact is a finished stage.
@@ -66,12 +69,13 @@ type Artifact struct {
 	Params  json.RawMessage
 	Metrics map[string]float64
 	Device  string
-	Seconds float64 // of work, with that before the last resumed checkpoint
+	Seconds float64 // of work, including the work behind the checkpoint that it resumed
 
 	// Address names it in the store, and Needs its inputs, by input name.
 	Address string
 	Needs   map[string]string
-	// Sources are the user's files that it read, without paths, and named as in the run that computed it.
+	// Sources are the user's files that it read, without paths, and named as in the run that
+	// computed it.
 	Sources []File
 	Version int    // of the step
 	Program string // the version of ldfpg that computed it
@@ -96,4 +100,6 @@ func (j *Job) WriteJSON(name string, value any) error {
 }
 
 // SetMetrics records the stage's metrics. They must be finite.
-func (j *Job) SetMetrics(metrics map[string]float64) error { return j.WriteJSON(MetricsFile, metrics) }
+func (j *Job) SetMetrics(metrics map[string]float64) error {
+	return j.WriteJSON(MetricsFile, metrics)
+}

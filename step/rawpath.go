@@ -1,8 +1,8 @@
 package step
 
 import (
+	"encoding/hex"
 	"fmt"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 )
@@ -40,12 +40,13 @@ func (p *RawPath) UnmarshalText(text []byte) error {
 	parts := strings.Split(string(text), byteEscape)
 	path := []byte(parts[0])
 	for _, part := range parts[1:] {
-		value, err := strconv.ParseUint(part[:min(2, len(part))], 16, 8)
-		if err != nil || len(part) < 2 {
+		digits := part[:min(2, len(part))]
+		escaped, err := hex.DecodeString(digits)
+		if err != nil || len(escaped) == 0 {
 			return fmt.Errorf("the path %q has a NUL that two hexadecimal digits do not follow", text)
 		}
-		path = append(path, byte(value))
-		path = append(path, part[2:]...)
+		path = append(path, escaped...)
+		path = append(path, part[len(digits):]...)
 	}
 	*p = RawPath(path)
 	return nil

@@ -26,7 +26,6 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
-	"slices"
 )
 
 // Input is an artifact that a step reads.
@@ -64,55 +63,58 @@ type Info struct {
 type Step struct {
 	Info
 	// Params describes the parameters, in the order of the struct.
-	Params   []Param
+	Params []Param
+
 	defaults json.RawMessage
-	decode   func(params []byte) (any, error)
-	run      func(ctx context.Context, job *Job, params any) error
+	// These two know the type of the parameters, and pass them as a pointer.
+	newParams func() any
+	run       func(ctx context.Context, job *Job, params any) error
 }
 
-// Define returns a step with the given default parameters.
+// The methods that a struct of parameters may have.
+type (
+	paramsChecker interface{ Check() error }
+	inputsChecker interface {
+		CheckInputs(inputs map[string]*Planned) error
+	}
+)
+
+// Define returns a step with the given default parameters. It panics if they are no struct that
+// JSON can hold.
 //
-// run fills job.Out. It may be called again after a failure or a crash, with an empty folder, and should
-// return soon after ctx ends. Its errors are retried unless they come from [BadInput] or [Permanent].
+// run fills job.Out. It may be called again after a failure or a crash, with an empty folder, and
+// should return soon after ctx ends. Its errors are retried unless they come from [BadInput] or
+// [Permanent].
 func Define[P any](info Info, defaults P, run func(ctx context.Context, job *Job, params P) error) *Step {
 	params := ParamsOf(reflect.TypeFor[P]())
-	text, err := encodeDefaults(defaults, params)
+	encoded, err := encodeDefaults(defaults, params)
 	if err != nil {
 		panic(fmt.Sprintf("step %s: its parameters are not JSON: %v", info.Name, err))
 	}
 	return &Step{
-		Info: info, Params: params, defaults: text,
-		decode: func(params []byte) (any, error) {
-			p := new(P)
-			for _, layer := range [][]byte{text, params} { // a spec that has not seen this step leaves its defaults out
-				decoder := json.NewDecoder(bytes.NewReader(layer))
-				decoder.UseNumber()
-				decoder.DisallowUnknownFields()
-				if err := decoder.Decode(p); err != nil {
-					return nil, BadInput("the parameters of %s: %w", info.Name, err)
-				}
-			}
-			if checked, ok := any(p).(interface{ Check() error }); ok {
-				if err := checked.Check(); err != nil {
-					return nil, BadInput("%w", err)
-				}
-			}
-			return p, nil
+		Info:      info,
+		Params:    params,
+		defaults:  encoded,
+		newParams: func() any { return new(P) },
+		run: func(ctx context.Context, job *Job, params any) error {
+			return run(ctx, job, *params.(*P))
 		},
-		run: func(ctx context.Context, job *Job, params any) error { return run(ctx, job, *params.(*P)) },
 	}
 }
 
+// encodeDefaults returns a struct as a JSON object, without the fields that are no parameters.
 func encodeDefaults(defaults any, params []Param) ([]byte, error) {
-	var fields map[string]json.RawMessage
 	text, err := json.Marshal(defaults)
-	if err == nil {
-		err = json.Unmarshal(text, &fields)
-	}
 	if err != nil {
 		return nil, err
 	}
-	maps.DeleteFunc(fields, func(name string, _ json.RawMessage) bool { return FindParam(params, name) == nil })
+	var fields map[string]json.RawMessage
+	if err := json.Unmarshal(text, &fields); err != nil {
+		return nil, err
+	}
+	maps.DeleteFunc(fields, func(name string, _ json.RawMessage) bool {
+		return FindParam(params, name) == nil
+	})
 	return json.Marshal(fields)
 }
 
@@ -121,11 +123,38 @@ func (s *Step) Defaults() json.RawMessage { return s.defaults }
 
 // Default returns one of them, or nil if it has none.
 func (s *Step) Default(name string) json.RawMessage {
+	param := FindParam(s.Params, name)
+	if param == nil || param.Required() {
+		return nil
+	}
 	var all map[string]json.RawMessage
-	if p := FindParam(s.Params, name); json.Unmarshal(s.defaults, &all) != nil || p == nil || p.Required() || string(all[name]) == "null" {
+	if err := json.Unmarshal(s.defaults, &all); err != nil {
+		return nil
+	}
+	if string(all[name]) == "null" {
 		return nil
 	}
 	return all[name]
+}
+
+// decode returns a pointer to checked parameters. It lays the given ones over the defaults, because
+// a plan that was made without this step at hand lacks those.
+func (s *Step) decode(given []byte) (any, error) {
+	params := s.newParams()
+	for _, layer := range [][]byte{s.defaults, given} {
+		decoder := json.NewDecoder(bytes.NewReader(layer))
+		decoder.UseNumber()
+		decoder.DisallowUnknownFields()
+		if err := decoder.Decode(params); err != nil {
+			return nil, BadInput("the parameters of %s: %w", s.Name, err)
+		}
+	}
+	if checker, ok := params.(paramsChecker); ok {
+		if err := checker.Check(); err != nil {
+			return nil, BadInput("%w", err)
+		}
+	}
+	return params, nil
 }
 
 // Planned is a stage as the stages after it see it while planning.
@@ -139,38 +168,21 @@ type Planned struct {
 
 // Check refuses parameters that do not suit each other or the inputs.
 func (s *Step) Check(params []byte, inputs map[string]*Planned) error {
-	p, err := s.decode(params)
-	if checked, ok := p.(interface {
-		CheckInputs(map[string]*Planned) error
-	}); ok && err == nil {
-		return checked.CheckInputs(inputs)
+	decoded, err := s.decode(params)
+	if err != nil {
+		return err
 	}
-	return err
+	if checker, ok := decoded.(inputsChecker); ok {
+		return checker.CheckInputs(inputs)
+	}
+	return nil
 }
 
 // Run runs the step with resolved parameters.
 func (s *Step) Run(ctx context.Context, job *Job, params []byte) error {
-	p, err := s.decode(params)
+	decoded, err := s.decode(params)
 	if err != nil {
 		return err
 	}
-	return s.run(ctx, job, p)
+	return s.run(ctx, job, decoded)
 }
-
-// Registry holds steps by name.
-type Registry map[string]*Step
-
-// NewRegistry refuses two steps of one name.
-func NewRegistry(steps ...*Step) (Registry, error) {
-	r := Registry{}
-	for _, s := range steps {
-		if r[s.Name] != nil {
-			return nil, fmt.Errorf("two steps are named %q; rename one", s.Name)
-		}
-		r[s.Name] = s
-	}
-	return r, nil
-}
-
-// Names returns the steps' names in order.
-func (r Registry) Names() []string { return slices.Sorted(maps.Keys(r)) }
