@@ -13,7 +13,12 @@ import (
 	"github.com/ldfpg/ldfpg/internal/cadence"
 )
 
-const stateNote = "training"
+const (
+	// stateNote is the note of a checkpoint that holds all but its tensors.
+	stateNote = "training"
+	// soonestCheckpoint is the shortest wait between two checkpoints.
+	soonestCheckpoint = 2 * time.Second
+)
 
 // saver decides when to save, by the clock and by what the last save cost.
 type saver struct {
@@ -21,21 +26,21 @@ type saver struct {
 	next time.Time
 }
 
-const soonestCheckpoint = 2 * time.Second
-
 func newSaver(l *loop) *saver {
 	s := &saver{loop: l}
-	s.wait(0)
+	s.planNext(0)
 	return s
 }
 
-func (s *saver) wait(cost time.Duration) {
+// planNext sets the time of the next checkpoint, after one that took cost to save.
+func (s *saver) planNext(cost time.Duration) {
 	pace := cadence.Cadence{Shortest: soonestCheckpoint, LongestSeconds: s.CheckpointSeconds}
 	s.next = time.Now().Add(pace.Wait(cost))
 }
 
 func (s *saver) due() bool { return time.Now().After(s.next) }
 
+// save stores a checkpoint, unless the training has one of its own as it stands.
 func (s *saver) save(ctx context.Context) error {
 	if !s.unsaved {
 		return nil
@@ -57,7 +62,7 @@ func (s *saver) save(ctx context.Context) error {
 		return fmt.Errorf("saving the checkpoint of step %d: %w", s.Step, err)
 	}
 	s.unsaved = false
-	s.wait(time.Since(start))
+	s.planNext(time.Since(start))
 	return nil
 }
 
@@ -75,23 +80,33 @@ func (l *loop) resume(ctx context.Context) error {
 	if err := l.load(data); err != nil {
 		return mismatch{fmt.Errorf("the checkpoint cannot be resumed: %w", err)}
 	}
-	inherited := l.inheritedBy(parent, l.Steps)
-	switch {
-	case inherited:
-		l.Length = l.Steps
-		l.Origin = &origin{InitFrom: parent, Inherited: l.Step}
-		l.unsaved = true
-	case parent == "" && l.Origin == nil:
+	if l.inheritedBy(parent, l.Steps) {
+		return l.inherit(ctx, parent)
+	}
+	// A checkpoint of an earlier release has no origin. Without a parent, it began from nothing.
+	if parent == "" && l.Origin == nil {
 		l.Origin = &origin{}
 	}
+	// Lost snapshots are better found now than after the training.
 	_, err = l.recallSnapshots(ctx)
-	if inherited && errors.As(err, new(lostCheckpoint)) { // the parent's snapshots stay with the parent
+	return err
+}
+
+// inherit makes the loaded checkpoint of a parent the start of this training.
+func (l *loop) inherit(ctx context.Context, parent string) error {
+	l.Length = l.Steps
+	l.Origin = &origin{InitFrom: parent, Inherited: l.Step}
+	l.unsaved = true
+	_, err := l.recallSnapshots(ctx)
+	if _, lost := errors.AsType[lostCheckpoint](err); lost {
+		// The parent's snapshots stay with the parent, so this training goes on without them.
 		l.Kept = nil
 		return nil
 	}
 	return err
 }
 
+// load takes the state and the weights from a checkpoint.
 func (l *loop) load(checkpoint []byte) error {
 	saved, err := Decode(checkpoint)
 	if err != nil {
@@ -107,12 +122,13 @@ func (l *loop) load(checkpoint []byte) error {
 	return l.restore(saved)
 }
 
+// mismatch is a checkpoint that does not suit the training. A retry would find the same one.
 type mismatch struct{ error }
 
 func (mismatch) Permanent() bool { return true }
 
-// restore builds the model, and takes the saved values only if they are exactly the model's.
-func (l *loop) restore(saved *Weights) error {
+// buildModel compiles an update, which makes all the variables of the model and of the optimiser.
+func (l *loop) buildModel() error {
 	inputs, err := l.inputs(0)
 	if err != nil {
 		return err
@@ -121,7 +137,13 @@ func (l *loop) restore(saved *Weights) error {
 	for _, t := range inputs {
 		inputShapes = append(inputShapes, t.Shape())
 	}
-	if err := exceptions.TryCatch[error](func() { must(l.learn.exec.Compile(inputShapes...)) }); err != nil {
+	// Building a graph reports its errors by panicking.
+	return exceptions.TryCatch[error](func() { must(l.learn.exec.Compile(inputShapes...)) })
+}
+
+// restore takes the saved values only if they are exactly the model's. It removes them from saved.
+func (l *loop) restore(saved *Weights) error {
+	if err := l.buildModel(); err != nil {
 		return err
 	}
 	for v := range l.model.store.IterVariables() {
@@ -136,8 +158,10 @@ func (l *loop) restore(saved *Weights) error {
 		delete(saved.Tensors, name)
 	}
 	for name := range saved.Tensors {
-		// A random state that the graph does not use only served to start a layer.
-		if l.Given.Tensors[name] == nil && !isRandomState(name) {
+		// The graph need not use a tensor that the task gave, nor a random state that only served to
+		// start a layer.
+		mayBeUnused := l.Given.Tensors[name] != nil || isRandomState(name)
+		if !mayBeUnused {
 			return fmt.Errorf("it does not match the model, which has no %s", name)
 		}
 	}
