@@ -6,17 +6,21 @@ import (
 	"strings"
 )
 
-// What a word of a name says, in capitals. Words are often run together, as in PGPASSWORD or APIKEY.
+// These judge a variable's name word by word, in capitals. Words are often run together, as in
+// PGPASSWORD or APIKEY.
 var (
 	credentialWord = regexp.MustCompile(`SECRET|PASSW|PASSPHRASE|PASSCODE|CREDENTIAL|TOKEN|WEBHOOK|COOKIE|JWT|` +
 		`(API|ACCESS|PRIVATE)KEY|(KEYS?|KEY(FILE|PATH|ID|STORE|TAB)|PASS(FILE)?|PWD|AUTH|DSN|CREDS?)$|` +
 		`^(PAT|PW|PSK|T?OTP|BEARER|AUTHORI[SZ]ATION)$`)
+	// innocentWord matches words that hold a credential's word by chance.
 	innocentWord = regexp.MustCompile(`TOKENI[SZ]|SECRETAR|SECRETION|COOKIECUTTER|SACRED|` +
 		`(BY|COM|SUR|OVER|MULTI|LOW|HIGH|BAND)PASS$|(MON|DON|TUR|TURN|HOC|JOC|WHIS|HOT)KEYS?$`)
+	// A word is a row of letters, and in camel case a capital starts a new one.
 	wordStart = regexp.MustCompile(`([a-z])([A-Z])`)
 	letters   = regexp.MustCompile(`[A-Z]+`)
 
-	// Whole names that their words do not give away, or that they accuse wrongly. PAT_ is Cray's profiler.
+	// These are whole names that their words would judge wrongly. PAT_ starts the settings of Cray's
+	// profiler.
 	credentialName = regexp.MustCompile(`^(KRB5CCNAME|X509_USER_PROXY|BW_SESSION|OP_SESSION.*)$`)
 	innocentName   = regexp.MustCompile(`^(OLD)?PWD$|^PAT_(RT|BUILD|REPORT)_|(^|_)(MAX|MIN|NUM)_(\w+_)?TOKENS$`)
 )
@@ -27,14 +31,16 @@ func namesCredential(name string) bool {
 	}
 	spaced := strings.ToUpper(wordStart.ReplaceAllString(name, "$1 $2"))
 	for _, word := range letters.FindAllString(spaced, -1) {
-		if credentialWord.MatchString(innocentWord.ReplaceAllString(word, "-")) {
+		suspectPart := innocentWord.ReplaceAllString(word, "-")
+		if credentialWord.MatchString(suspectPart) {
 			return true
 		}
 	}
 	return credentialName.MatchString(name)
 }
 
-// credentialForms are how credentials look within a value. The first group of each is the credential itself.
+// credentialForms are how credentials look within a value. The first group of each is the
+// credential itself.
 var credentialForms = []*regexp.Regexp{
 	// A URL with a password, or with a token for its user. Digits and then a slash are a port.
 	regexp.MustCompile(`://[^\s/:]*:([^\s/]+|[0-9]*[^\s/0-9]\S*)@`),
@@ -47,9 +53,10 @@ var credentialForms = []*regexp.Regexp{
 	regexp.MustCompile(`(?i)[?&](?:sig|(?:x-\w+-)?signature)=([^\s&]+)`),
 	regexp.MustCompile(`(?:hooks\.slack\.com|discord(?:app)?\.com/api/webhooks|webhook\.office\.com)/(\S+)`),
 	regexp.MustCompile(`https?://\S+/t/([\w-]{20,})`),
+	// An HTTP header, a private key and a JSON web token.
 	regexp.MustCompile(`(?i)(?:\bbearer|authorization: *\w+) +([\w.~+/=-]{8,})`),
 	regexp.MustCompile(`(?s)PRIVATE KEY(?: BLOCK)?-----(.+)`),
-	regexp.MustCompile(`(eyJ[\w-]{8,}\.[\w-]{2,}\.[\w-]*)`), // a JSON web token
+	regexp.MustCompile(`(eyJ[\w-]{8,}\.[\w-]{2,}\.[\w-]*)`),
 	// The tokens of well-known services. After a slash, one is more likely a folder's name.
 	regexp.MustCompile(`(?:^|[^\w/-])(` +
 		`(?:gh[pousr]_|hf_|npm_|[sr]k_(?:live|test)_|dop_v1_|AGE-SECRET-KEY-)[A-Za-z0-9]{16,}|` +
@@ -57,7 +64,8 @@ var credentialForms = []*regexp.Regexp{
 		`sk-[\w-]*[A-Za-z0-9]{20}[\w-]*|(?:AKIA|ASIA)[A-Z0-9]{16}\b)`),
 }
 
-// assignments find NAME=VALUE, as connection strings, URLs and options have it, and the same in JSON and as a flag.
+// assignments find NAME=VALUE, as connection strings, URLs and options have it, and the same in
+// JSON and as a flag.
 var assignments = []*regexp.Regexp{
 	regexp.MustCompile(`([\w.*-]+) ?= ?["'{]?([^\s;&,?="'}]+)`),
 	regexp.MustCompile(`"([\w.-]+)"\s*:\s*"([^"]+)"`),
@@ -68,7 +76,8 @@ var assignments = []*regexp.Regexp{
 var imageDigest = regexp.MustCompile(`@sha256:[0-9a-f]+`)
 
 // credentialsIn returns the passwords, keys and tokens that a value holds, judged by their form.
-func credentialsIn(value string) (found []string) {
+func credentialsIn(value string) []string {
+	var found []string
 	value = imageDigest.ReplaceAllString(value, "")
 	for _, form := range credentialForms {
 		for _, match := range form.FindAllStringSubmatch(value, -1) {
@@ -81,22 +90,37 @@ func credentialsIn(value string) (found []string) {
 	return found
 }
 
-func assignedCredentials(form *regexp.Regexp, text string) (found []string) {
+// assignedCredentials returns the values that some text assigns to the names of credentials.
+func assignedCredentials(form *regexp.Regexp, text string) []string {
+	var found []string
 	for {
 		at := form.FindStringSubmatchIndex(text)
 		if at == nil {
 			return found
 		}
-		name, value := text[at[2]:at[3]], text[at[4]:at[5]]
-		// *.key=01 is a colour of ls, and key=$1 a line of an exported shell function.
-		harmless := strings.Contains(name, "*") || strings.HasPrefix(value, "$") || isPath(value)
-		if !harmless && (namesCredential(name) || name == "PWD") { // ODBC's word for a password
+		nameStart, nameEnd := at[2], at[3]
+		valueStart, valueEnd := at[4], at[5]
+		value := text[valueStart:valueEnd]
+		if assignsCredential(text[nameStart:nameEnd], value) {
 			found = append(found, value)
 		}
-		text = text[at[4]:] // the value may be a name in turn, as in --define=password=x
+		text = text[valueStart:] // the value may be a name in turn, as in --define=password=x
 	}
 }
 
+func assignsCredential(name, value string) bool {
+	switch {
+	case strings.Contains(name, "*"): // *.key=01 is a colour of ls
+		return false
+	case strings.HasPrefix(value, "$"): // key=$1 is a line of an exported shell function
+		return false
+	case isPath(value):
+		return false
+	}
+	return namesCredential(name) || name == "PWD" // ODBC's word for a password
+}
+
+// isPath reports whether a value is the absolute path of something that exists.
 func isPath(value string) bool {
 	if !strings.HasPrefix(value, "/") {
 		return false
@@ -111,7 +135,8 @@ const (
 )
 
 var (
-	// besideCredential names what goes with a credential, such as AUTH_USER. Other variables may well repeat that.
+	// besideCredential names what goes with a credential, such as AUTH_USER. Other variables may
+	// well repeat that.
 	besideCredential = regexp.MustCompile(`(?i)_(USER(NAME)?|NAME|HOST|DOMAIN|TYPE|METHOD|MODE|DIR|FILE|PATH)$`)
 	absolutePaths    = regexp.MustCompile(`(^|[:\s]|-[IL])/[^/:\s][^:\s]*`)
 )
@@ -120,11 +145,14 @@ var (
 func repeatsAny(value string, credentials []string) bool {
 	withoutPaths := absolutePaths.ReplaceAllString(value, " ")
 	for _, credential := range credentials {
+		if len(credential) < shortestDistinct {
+			continue
+		}
 		searched := value
 		if len(credential) < shortestInPath && value != credential {
 			searched = withoutPaths
 		}
-		if len(credential) >= shortestDistinct && strings.Contains(searched, credential) && !isPath(credential) {
+		if strings.Contains(searched, credential) && !isPath(credential) {
 			return true
 		}
 	}

@@ -1,7 +1,6 @@
 package execstep
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -11,58 +10,112 @@ import (
 	"time"
 )
 
-// grace is how long a command has, once told to stop, to write its checkpoint.
-const grace = 4 * time.Second
+const (
+	// grace is how long a command has, once told to stop, to write its checkpoint.
+	grace = 4 * time.Second
+	// lastOutputWait limits the wait for a daemon that has left the group, and keeps the output open.
+	lastOutputWait = time.Second
+)
 
-// runGroup runs a command in a process group of its own, all of which ends with it, with ctx, or with this process.
+// processGroup holds a command and all that it starts.
 //
-// The group's leader is a shell that waits on a pipe from this process, and kills the group when the pipe
-// closes. Nothing else reaches grandchildren after a kill -9.
-func runGroup(ctx context.Context, cmd *exec.Cmd) error {
-	leader := exec.Command("/bin/sh", "-c", "trap '' TERM; read line; kill -KILL 0")
-	leader.Env, leader.SysProcAttr = []string{}, &syscall.SysProcAttr{Setpgid: true}
-	lifeline, err := leader.StdinPipe()
-	if err == nil {
-		err = leader.Start()
-	}
-	if err != nil {
-		return errors.New("/bin/sh, which watches over commands, cannot start: " + err.Error())
-	}
-	group := leader.Process.Pid
-	end := func() { _ = syscall.Kill(-group, syscall.SIGKILL) } // until it is waited for, the leader keeps the number taken
-	defer func() {
-		end()
-		lifeline.Close()
-		_ = leader.Wait() // it was killed
-	}()
+// Its leader is a shell that waits on a pipe from this process, and kills the group when the pipe
+// closes. Nothing else reaches grandchildren after a kill -9 of this process.
+type processGroup struct {
+	leader   *exec.Cmd
+	lifeline io.Closer
+}
 
-	// With a pipe of our own, waiting for the command does not wait for children that it left behind.
+func startGroup() (*processGroup, error) {
+	leader := exec.Command("/bin/sh", "-c", "trap '' TERM; read line; kill -KILL 0")
+	leader.Env = []string{}
+	leader.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	lifeline, err := leader.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	if err := leader.Start(); err != nil {
+		return nil, err
+	}
+	return &processGroup{leader: leader, lifeline: lifeline}, nil
+}
+
+// id is the leader's process number. No other process can get that number until close.
+func (g *processGroup) id() int { return g.leader.Process.Pid }
+
+func (g *processGroup) signal(signal syscall.Signal) {
+	_ = syscall.Kill(-g.id(), signal) // all of them may have ended already
+}
+
+func (g *processGroup) kill() { g.signal(syscall.SIGKILL) }
+
+func (g *processGroup) close() {
+	g.kill()
+	g.lifeline.Close()
+	_ = g.leader.Wait() // it only reports that the leader was killed
+}
+
+// start starts a command in the group, and returns a pipe with its output and its messages.
+// With a pipe of our own, waiting for the command does not wait for children that it left behind.
+func (g *processGroup) start(cmd *exec.Cmd) (*os.File, error) {
 	reader, writer, err := os.Pipe()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer reader.Close()
-	output := cmd.Stdout
-	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = writer, writer, &syscall.SysProcAttr{Setpgid: true, Pgid: group}
-	if err := errors.Join(cmd.Start(), writer.Close()); err != nil {
-		return err
+	defer writer.Close() // the command has a copy
+	cmd.Stdout = writer
+	cmd.Stderr = writer
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: g.id()}
+	if err := cmd.Start(); err != nil {
+		reader.Close()
+		return nil, err
 	}
-	copied, exited := make(chan struct{}), make(chan error, 1)
-	go func() {
-		_, _ = io.Copy(output, reader) // it ends at the deadline below at the latest
-		close(copied)
-	}()
+	return reader, nil
+}
+
+// wait returns when the command has ended. If ctx ends first, the group is told to stop, and is
+// killed after the grace.
+func (g *processGroup) wait(ctx context.Context, cmd *exec.Cmd) error {
+	exited := make(chan error, 1)
 	go func() { exited <- cmd.Wait() }()
 	select {
-	case err = <-exited:
+	case err := <-exited:
+		return err
 	case <-ctx.Done():
-		_ = syscall.Kill(-group, syscall.SIGTERM)
-		killer := time.AfterFunc(grace, end)
-		err = cmp.Or(ctx.Err(), <-exited)
-		killer.Stop()
 	}
-	end()
-	_ = reader.SetReadDeadline(time.Now().Add(time.Second)) // for a daemon that left the group with the pipe
+	g.signal(syscall.SIGTERM)
+	select {
+	case <-exited:
+	case <-time.After(grace):
+		g.kill()
+		<-exited
+	}
+	return ctx.Err()
+}
+
+// runInGroup runs a command in a process group of its own. The whole group ends with the command,
+// with ctx, or with this process.
+func runInGroup(ctx context.Context, cmd *exec.Cmd, output io.Writer) error {
+	group, err := startGroup()
+	if err != nil {
+		// The error is not wrapped, or a missing shell would pass for the command's missing program.
+		return errors.New("/bin/sh, which watches over commands, cannot start: " + err.Error())
+	}
+	defer group.close()
+	pipe, err := group.start(cmd)
+	if err != nil {
+		return err
+	}
+	defer pipe.Close()
+	copied := make(chan struct{})
+	go func() {
+		defer close(copied)
+		_, _ = io.Copy(output, pipe) // it ends at the deadline below at the latest
+	}()
+
+	err = group.wait(ctx, cmd)
+	group.kill()
+	_ = pipe.SetReadDeadline(time.Now().Add(lastOutputWait)) // an open pipe always takes one
 	<-copied
 	return err
 }

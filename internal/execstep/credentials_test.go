@@ -14,10 +14,10 @@ func reaching(t *testing.T, variables map[string]string) (names []string) {
 	for name, value := range variables {
 		t.Setenv(name, value)
 	}
-	r := new(worker).try(t, map[string]any{"command": []string{"/usr/bin/env"}})
-	OK(t, r.err)
+	a := new(worker).attempt(t, map[string]any{"command": []string{"/usr/bin/env"}})
+	OK(t, a.err)
 	for name, value := range variables {
-		if strings.Contains("\n"+r.log.String(), "\n"+name+"="+value+"\n") {
+		if strings.Contains("\n"+a.log.String(), "\n"+name+"="+value+"\n") {
 			names = append(names, name)
 		}
 	}
@@ -26,10 +26,12 @@ func reaching(t *testing.T, variables map[string]string) (names []string) {
 
 func TestCredentialsAreKnownByTheirNames(t *testing.T) {
 	variables := map[string]string{}
-	for name := range strings.FieldsSeq(`MY_APIKEY DB_PASS DBPASS PGPASSWORD PGPASSFILE MYSQL_PWD GITHUB_PAT GH_PAT_2 NPM_AUTH
-		npm_config__auth SENTRY_DSN SESSION_COOKIE SLURM_JWT SLACK_WEBHOOK_URL SSH_AUTH_SOCK HF_TOKEN API_TOKENS CONDA_TOKEN
-		GPG_PASSPHRASE apiKey dbPassOld SSHPASS LICENSEKEY API_KEY2 DB_PW GOOGLE_APPLICATION_CREDENTIALS DOCKER_CREDS
-		HTTP_AUTHORIZATION KRB5CCNAME AWS_ACCESS_KEY_ID AWS_PROFILE MINIO_ROOT_USER TEMPORAL_TLS_CLIENT_KEY_DATA`) {
+	for name := range strings.FieldsSeq(`
+		MY_APIKEY DB_PASS DBPASS PGPASSWORD PGPASSFILE MYSQL_PWD GITHUB_PAT GH_PAT_2 NPM_AUTH
+		npm_config__auth SENTRY_DSN SESSION_COOKIE SLURM_JWT SLACK_WEBHOOK_URL SSH_AUTH_SOCK
+		HF_TOKEN API_TOKENS CONDA_TOKEN GPG_PASSPHRASE apiKey dbPassOld SSHPASS LICENSEKEY
+		API_KEY2 DB_PW GOOGLE_APPLICATION_CREDENTIALS DOCKER_CREDS HTTP_AUTHORIZATION KRB5CCNAME
+		AWS_ACCESS_KEY_ID AWS_PROFILE MINIO_ROOT_USER TEMPORAL_TLS_CLIENT_KEY_DATA`) {
 		variables[name] = "x"
 	}
 	Equal(t, "variables that got through", reaching(t, variables), nil)
@@ -74,8 +76,9 @@ func TestTheRestOfTheEnvironmentReachesACommand(t *testing.T) {
 	t.Setenv("PGPASSWORD", "postgres")
 	t.Setenv("SSH_KEYS", keys)
 	t.Setenv("AUTH_USER", "anna2026")
+	path := "/usr/lib/postgresql/bin:/opt/python@3.9/bin:/opt/secret:" + keys + "/bin:/usr/bin:/bin"
 	variables := map[string]string{
-		"PATH":                     "/usr/lib/postgresql/bin:/opt/python@3.9/bin:/opt/secret:" + keys + "/bin:/usr/bin:/bin",
+		"PATH":                     path,
 		"LM_LICENSE_FILE":          "27000@a.invalid:27001@b.invalid:/opt/licence.dat:27000@c.invalid",
 		"SCHROD_LICENSE_FILE":      "licence.dat:27008@a.invalid",
 		"http_proxy":               "http://proxy.invalid:3128",
@@ -91,9 +94,11 @@ func TestTheRestOfTheEnvironmentReachesACommand(t *testing.T) {
 		"SSL_CERTIFICATE":          "-----BEGIN CERTIFICATE-----",
 		"DBUS_SESSION_BUS_ADDRESS": "unix:path=/run/user/1/bus",
 	}
-	for name := range strings.FieldsSeq(`CONDA_PREFIX SLURM_JOB_ID LD_LIBRARY_PATH GMXLIB TOKENIZERS_PARALLELISM KEYBOARD PWD OLDPWD
-		BYPASS_X COMPASS_HOME MONKEY GIT_AUTHOR_NAME XAUTHORITY PYTHONPATH PATTERN PAT_RT_PERFCTR I_MPI_PIN SALT MAX_TOKENS
-		PASSIVE_FTP OMP_NUM_THREADS CUDA_VISIBLE_DEVICES XDG_SESSION_ID AWS_REGION`) {
+	for name := range strings.FieldsSeq(`
+		CONDA_PREFIX SLURM_JOB_ID LD_LIBRARY_PATH GMXLIB TOKENIZERS_PARALLELISM KEYBOARD PWD
+		OLDPWD BYPASS_X COMPASS_HOME MONKEY GIT_AUTHOR_NAME XAUTHORITY PYTHONPATH PATTERN
+		PAT_RT_PERFCTR I_MPI_PIN SALT MAX_TOKENS PASSIVE_FTP OMP_NUM_THREADS CUDA_VISIBLE_DEVICES
+		XDG_SESSION_ID AWS_REGION`) {
 		variables[name] = "x"
 	}
 	reached := reaching(t, variables)
@@ -110,21 +115,26 @@ func TestANamedSecretIsPassedAndMasked(t *testing.T) {
 	params := shell(`printf %s "$DB_PASS" > $LDFPG_OUT/got; echo $DEPLOY "$DATABASE_URL" "[$MY_APIKEY]"
 		printf 'refused battery-staple and corr'; sleep 0.1; printf ect-horse >&2; exit 3`)
 	params["secrets"] = []string{"DB_PASS", "DATABASE_URL", "DEPLOY"}
-	r := new(worker).try(t, params)
-	Refused(t, r.err, "exit status 3: refused *** and ***")
-	Equal(t, "what it got", string(Read(t, r.Path("got"))), "correct-horse")
-	output, note, _ := strings.Cut(r.log.String(), "\nldfpg: ")
+	a := new(worker).attempt(t, params)
+	Refused(t, a.err, "exit status 3: refused *** and ***")
+	Equal(t, "what it got", string(Read(t, a.Path("got"))), "correct-horse")
+	output, note, _ := strings.Cut(a.log.String(), "\nldfpg: ")
 	Equal(t, "the log", output, "*** *** *** []\nrefused *** and ***")
 	Mentions(t, note, "withheld", "MY_APIKEY", "under secrets")
-	Equal(t, "the note has a value, or a passed name", strings.Contains(note, "never-given") || strings.Contains(note, "DB_PASS"), false)
+	Equal(t, "the note has a value", strings.Contains(note, "never-given"), false)
+	Equal(t, "the note has a name that was passed", strings.Contains(note, "DB_PASS"), false)
 }
 
 func TestSecretsMustBeNamesOfVariablesThatAreSet(t *testing.T) {
-	for entry, want := range map[string]string{"NOT_SET_ANYWHERE": "NOT_SET_ANYWHERE, which is not set", "A=hunter2": "entry 1 of secrets"} {
+	for entry, want := range map[string]string{
+		"NOT_SET_ANYWHERE": "NOT_SET_ANYWHERE, which is not set",
+		"A=hunter2":        "entry 1 of secrets",
+	} {
 		params := shell("true")
 		params["secrets"] = []string{entry}
-		err := new(worker).try(t, params).err
+		err := new(worker).attempt(t, params).err
 		Refused(t, err, want)
-		Equal(t, "bad input that shows no value", step.IsBadInput(err) && !strings.Contains(err.Error(), "hunter2"), true)
+		Equal(t, "it is bad input", step.IsBadInput(err), true)
+		Equal(t, "it shows the value", strings.Contains(err.Error(), "hunter2"), false)
 	}
 }

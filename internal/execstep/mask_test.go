@@ -29,7 +29,10 @@ func TestAMaskHidesJustTheSecretsHoweverTheyAreWritten(t *testing.T) {
 				}
 			}
 		}
-		between := func(text string) []string { return strings.FieldsFunc(text, func(r rune) bool { return r == '*' }) }
-		Equal(t, "what lies between the masks", between(got.String()), between(string(visible)))
+		Equal(t, "what lies between the masks", betweenMasks(got.String()), betweenMasks(string(visible)))
 	})
+}
+
+func betweenMasks(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r == '*' })
 }
