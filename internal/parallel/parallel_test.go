@@ -25,25 +25,30 @@ func faultyBody(i int) error {
 
 func TestAPanicReachesTheCallerWithItsStack(t *testing.T) {
 	ctx := t.Context()
+	innerLoop := func(int) error { return For(ctx, 100, faultyBody) }
 	loops := map[string]func() error{
 		"For":     func() error { return For(ctx, 100, faultyBody) },
 		"Waiting": func() error { return Waiting(ctx, 100, faultyBody) },
 		"Each":    func() error { return Each(ctx, 100, func(i int) { _ = faultyBody(i) }) },
-		"nested":  func() error { return For(ctx, 2, func(int) error { return For(ctx, 100, faultyBody) }) },
+		"nested":  func() error { return For(ctx, 2, innerLoop) },
 	}
 	for name, loop := range loops {
-		t.Run(name, func(t *testing.T) { Mentions(t, thrownBy(loop), "a fault in the body", "parallel.faultyBody") })
+		t.Run(name, func(t *testing.T) {
+			Mentions(t, thrownBy(loop), "a fault in the body", "parallel.faultyBody")
+		})
 	}
 }
 
-func TestAPanicStopsTheOtherTasksAndOutranksTheirErrors(t *testing.T) {
+func TestAPanicStopsTheOtherJobsAndOutranksTheirErrors(t *testing.T) {
 	waits := func(ctx context.Context) error {
 		<-ctx.Done()
 		return ctx.Err()
 	}
 	panics := func(context.Context) error { return faultyBody(3) }
 	fails := func(context.Context) error { return errors.New("an error") }
-	Mentions(t, thrownBy(func() error { return Together(t.Context(), waits, panics) }), "a fault in the body")
-	Mentions(t, thrownBy(func() error { return Together(t.Context(), fails, panics) }), "a fault in the body")
+	for _, other := range []func(context.Context) error{waits, fails} {
+		thrown := thrownBy(func() error { return Together(t.Context(), other, panics) })
+		Mentions(t, thrown, "a fault in the body")
+	}
 	Refused(t, Together(t.Context(), waits, fails), "an error")
 }
