@@ -18,10 +18,12 @@ func openCUDA() (compute.Backend, error) {
 	return backend, err
 }
 
-// driverInstalled tells from the backend's refusal whether NVIDIA's driver is here at all. The backend exports no
-// error to compare with. A container may have the kernel's part of the driver and lack the library.
+// driverInstalled tells whether NVIDIA's driver is here at all. It reads the text of the backend's
+// refusal, because the backend exports no error to compare with. It also looks for the kernel's
+// part of the driver, which a container may have without the library.
 func driverInstalled(refusal error) bool {
 	hasLibrary := !strings.Contains(refusal.Error(), "could not find CUDA driver library")
 	_, err := os.Stat("/proc/driver/nvidia/version")
-	return hasLibrary || err == nil
+	hasKernelModule := err == nil
+	return hasLibrary || hasKernelModule
 }

@@ -8,4 +8,6 @@ import (
 	"github.com/gomlx/compute"
 )
 
-func openCUDA() (compute.Backend, error) { return nil, fmt.Errorf("%w: CUDA needs Linux", errNoDriver) }
+func openCUDA() (compute.Backend, error) {
+	return nil, fmt.Errorf("%w: CUDA needs Linux", errNoDriver)
+}

@@ -11,36 +11,48 @@ import (
 	"github.com/gomlx/gomlx/core/tensors"
 )
 
-// proven returns a function that opens a backend once, and gives it out only if it computes. That it opens says
-// little: CUDA loads cuBLAS and each group of kernels when a graph first needs them.
-func proven(open func() (compute.Backend, error)) func() (compute.Backend, error) {
-	return sync.OnceValues(func() (compute.Backend, error) {
-		var backend compute.Backend
-		err := guarded(func() (err error) {
-			backend, err = open()
-			return err
-		})
-		if err != nil {
-			return nil, err
-		}
-		err = guarded(func() error { return probe(backend) })
-		if err != nil {
-			// This frees the GPU's memory for others. A broken backend may fail at that too, which adds nothing.
-			_ = guarded(func() error {
-				backend.Finalize()
-				return nil
-			})
-			return nil, fmt.Errorf("it loads, but failed a test calculation: %w", err)
-		}
-		return backend, nil
+// opener opens the backend of one device.
+type opener = func() (compute.Backend, error)
+
+// proven returns a function that opens a backend once, and gives it out only if it computes.
+// Opening alone proves little, because CUDA loads cuBLAS and each group of kernels only when a
+// graph first needs them.
+func proven(open opener) opener {
+	return sync.OnceValues(func() (compute.Backend, error) { return openAndProbe(open) })
+}
+
+func openAndProbe(open opener) (compute.Backend, error) {
+	var backend compute.Backend
+	err := guarded(func() (err error) {
+		backend, err = open()
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	err = guarded(func() error { return probe(backend) })
+	if err != nil {
+		release(backend)
+		return nil, fmt.Errorf("it loads, but failed a test calculation: %w", err)
+	}
+	return backend, nil
+}
+
+// release frees the memory of a broken GPU for other programs. A failure to do so is ignored,
+// since it says nothing new about the GPU.
+func release(backend compute.Backend) {
+	_ = guarded(func() error {
+		backend.Finalize()
+		return nil
 	})
 }
 
-// patience is how long a device may take to open or to compute a little. Its first kernels are compiled then.
+// patience is how long a device may take to open, or to do the test calculation. It is long because
+// the device compiles its first kernels then.
 const patience = 2 * time.Minute
 
-// guarded returns a panic as an error, as GoMLX reports many failures that way. It also gives up on a driver
-// that hangs, whose call cannot be ended.
+// guarded calls f and returns its panic as an error, since GoMLX reports many failures that way.
+// It also stops waiting for a driver that hangs, whose call cannot be ended.
 func guarded(f func() error) error {
 	returned := make(chan error, 1)
 	go func() {
@@ -59,11 +71,13 @@ func guarded(f func() error) error {
 	}
 }
 
-// probe computes |a|·b on a backend, which takes an element-wise kernel and a matrix product, and checks the answer.
-// The matrices are inputs and not constants, so that no compiler can work it out on the host.
+// probe is the test calculation. It computes |a|·b, which takes an element-wise kernel and a matrix
+// product, and checks the answer. The matrices are inputs and not constants, so that no compiler
+// can work the answer out on the host.
 func probe(backend compute.Backend) error {
 	const size = 16
-	a, b := make([]float32, size*size), make([]float32, size*size)
+	a := make([]float32, size*size)
+	b := make([]float32, size*size)
 	for i := range a {
 		a[i] = float32(i%7 - 3)
 		b[i] = float32(i%5 - 1)
@@ -78,7 +92,8 @@ func probe(backend compute.Backend) error {
 		for k := range size {
 			want += math.Abs(float64(a[row*size+k])) * float64(b[k*size+column])
 		}
-		if float64(got[i]) != want { // small whole numbers are exact in any order of summing
+		// Sums of small whole numbers are exact in any order, so no tolerance is needed.
+		if float64(got[i]) != want {
 			return fmt.Errorf("it gave the wrong answer, %v for %v", got[i], want)
 		}
 	}
@@ -87,7 +102,9 @@ func probe(backend compute.Backend) error {
 
 // absTimes returns |a|·b for two square matrices.
 func absTimes(backend compute.Backend, a, b []float32, size int) ([]float32, error) {
-	program, err := graph.NewExec(backend, func(a, b *graph.Node) *graph.Node { return graph.MatMul(graph.Abs(a), b) })
+	program, err := graph.NewExec(backend, func(a, b *graph.Node) *graph.Node {
+		return graph.MatMul(graph.Abs(a), b)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -104,5 +121,6 @@ func absTimes(backend compute.Backend, a, b []float32, size int) ([]float32, err
 	return tensors.CopyFlatData[float32](product)
 }
 
-// free releases a tensor. A device that cannot do that has failed the calculation too, with a more telling error.
+// free releases a tensor. It ignores the error, because a device that cannot do this has failed the
+// calculation too, with a more telling error.
 func free(t *tensors.Tensor) { _ = t.FinalizeAll() }

@@ -49,7 +49,9 @@ type fakeProgram struct {
 	gpu *fakeGPU
 }
 
-func (p fakeProgram) Execute(in []compute.Buffer, donate []bool, on compute.DeviceNum) ([]compute.Buffer, error) {
+func (p fakeProgram) Execute(
+	in []compute.Buffer, donate []bool, on compute.DeviceNum,
+) ([]compute.Buffer, error) {
 	p.gpu.runs++
 	out, err := p.Executable.Execute(in, donate, on)
 	if err != nil || p.gpu.onRun == nil {
@@ -63,7 +65,7 @@ func (p fakeProgram) Execute(in []compute.Buffer, donate []bool, on compute.Devi
 }
 
 // replace makes a device open in another way, until the test ends.
-func replace(t *testing.T, name string, open func() (compute.Backend, error)) {
+func replace(t *testing.T, name string, open opener) {
 	original := backends[name]
 	t.Cleanup(func() { backends[name] = original })
 	backends[name] = proven(open)
@@ -75,20 +77,33 @@ func install(t *testing.T, name string, gpu *fakeGPU) {
 }
 
 func TestAGPUThatLoadsAndCannotComputeIsNotPresent(t *testing.T) {
-	for cause, gpu := range map[string]fakeGPU{
-		"could not find cuBLAS": {onRun: func([]float32) error { return errors.New("could not find cuBLAS\n  paths") }},
-		"unsupported PTX":       {onCompile: func() error { return errors.New("unsupported PTX") }},
-		"panic with an error":   {onRun: func([]float32) error { panic(errors.New("panic with an error")) }},
-		"panic with text":       {onCompile: func() error { panic("panic with text") }},
-		"wrong answer, 0": {onRun: func(answer []float32) error {
-			clear(answer)
-			return nil
-		}},
-		"wrong answer, NaN": {onRun: func(answer []float32) error {
-			answer[len(answer)-1] = float32(math.NaN())
-			return nil
-		}},
-	} {
+	brokenGPUs := map[string]fakeGPU{
+		"could not find cuBLAS": {
+			onRun: func([]float32) error { return errors.New("could not find cuBLAS\n  paths") },
+		},
+		"unsupported PTX": {
+			onCompile: func() error { return errors.New("unsupported PTX") },
+		},
+		"panic with an error": {
+			onRun: func([]float32) error { panic(errors.New("panic with an error")) },
+		},
+		"panic with text": {
+			onCompile: func() error { panic("panic with text") },
+		},
+		"wrong answer, 0": {
+			onRun: func(answer []float32) error {
+				clear(answer)
+				return nil
+			},
+		},
+		"wrong answer, NaN": {
+			onRun: func(answer []float32) error {
+				answer[len(answer)-1] = float32(math.NaN())
+				return nil
+			},
+		},
+	}
+	for cause, gpu := range brokenGPUs {
 		t.Run(cause, func(t *testing.T) {
 			install(t, CUDA, &gpu)
 			Equal(t, "auto", Must(Resolve(Auto))(t), CPU)
@@ -126,7 +141,9 @@ func TestAGPUIsProvenOnceAndCheckFindsAnErrorThatSticks(t *testing.T) {
 }
 
 func TestAGPUThatDoesNotOpenSaysWhetherThereIsADriver(t *testing.T) {
-	replace(t, CUDA, func() (compute.Backend, error) { return nil, fmt.Errorf("%w: no library", errNoDriver) })
+	replace(t, CUDA, func() (compute.Backend, error) {
+		return nil, fmt.Errorf("%w: no library", errNoDriver)
+	})
 	reason, hasDriver := WhyNotGPU()
 	Refused(t, reason, "no NVIDIA driver")
 	Equal(t, "a driver", hasDriver, false)
@@ -139,9 +156,10 @@ func TestAGPUThatDoesNotOpenSaysWhetherThereIsADriver(t *testing.T) {
 
 // This ties openCUDA to the wording of the backend's refusal.
 func TestAMachineWithoutNVIDIAsToolsHasNoDriver(t *testing.T) {
-	_, noTool := exec.LookPath("nvidia-smi")
-	_, noModule := os.Stat("/proc/driver/nvidia")
-	if noTool == nil || noModule == nil {
+	if _, err := exec.LookPath("nvidia-smi"); err == nil {
+		t.Skip("this machine has NVIDIA's tools")
+	}
+	if _, err := os.Stat("/proc/driver/nvidia"); err == nil {
 		t.Skip("this machine has NVIDIA's driver")
 	}
 	reason, hasDriver := WhyNotGPU()
@@ -153,10 +171,11 @@ func TestADriverThatHangsIsGivenUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		over := make(chan struct{})
 		defer close(over)
-		_, err := proven(func() (compute.Backend, error) {
+		open := proven(func() (compute.Backend, error) {
 			<-over
 			return nil, errNoDriver
-		})()
+		})
+		_, err := open()
 		Refused(t, err, "no answer in 2m")
 	})
 }

@@ -9,5 +9,6 @@ import (
 )
 
 func openXLA() (compute.Backend, error) {
-	return nil, errors.New("this build has no XLA; build with -tags xla, and name a PJRT plugin in $" + pluginVariable)
+	return nil, errors.New("this build has no XLA; build with -tags xla, " +
+		"and name a PJRT plugin in $" + pluginVariable)
 }

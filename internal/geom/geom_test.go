@@ -15,9 +15,10 @@ func TestKabschMatchesGolden(t *testing.T) {
 	var golden struct {
 		Tolerance Tolerance
 		Cases     []struct {
-			Name                                              string
-			Reference, Mobile, Rotation, Translation, Aligned any
-			RMSD                                              float64
+			Name                       string
+			Reference, Mobile, Aligned any
+			Rotation, Translation      any
+			RMSD                       float64
 		}
 	}
 	Golden(t, "kabsch", &golden)
@@ -43,14 +44,16 @@ func TestDihedralMatchesGolden(t *testing.T) {
 	}
 	Golden(t, "dihedrals", &golden)
 	for _, c := range golden.Gradients {
-		golden.Tolerance.Check(t, "angle", Dihedral(Flat(c.Points), [4]int{0, 1, 2, 3}), c.Radians)
+		angle := Dihedral(Flat(c.Points), [4]int{0, 1, 2, 3})
+		golden.Tolerance.Check(t, "angle", angle, c.Radians)
 	}
 }
 
 // cloud draws points on a coarse lattice, so that ties and repeats are common, at any spread.
 func cloud(t *rapid.T, least int) []float32 {
 	scale := float32(rapid.SampledFrom([]float64{0.25, 1, 64}).Draw(t, "scale"))
-	x := make([]float32, 3*rapid.IntRange(least, 60).Draw(t, "points"))
+	points := rapid.IntRange(least, 60).Draw(t, "points")
+	x := make([]float32, 3*points)
 	for i := range x {
 		x[i] = scale * float32(rapid.IntRange(-8, 8).Draw(t, "coordinate"))
 	}
@@ -69,7 +72,9 @@ func TestNearestAgreesWithSorting(t *testing.T) {
 					others = append(others, int32(j))
 				}
 			}
-			slices.SortStableFunc(others, func(a, b int32) int { return cmp.Compare(Distance(x, i, int(a)), Distance(x, i, int(b))) })
+			slices.SortStableFunc(others, func(a, b int32) int {
+				return cmp.Compare(Distance(x, i, int(a)), Distance(x, i, int(b)))
+			})
 			Equal(t, "neighbours", got[i*k:][:k], others[:k])
 		}
 	})
@@ -77,9 +82,11 @@ func TestNearestAgreesWithSorting(t *testing.T) {
 
 func TestPairsAgreesWithTryingAll(t *testing.T) {
 	Property(t, func(t *rapid.T) {
-		x, cutoff := cloud(t, 1), rapid.SampledFrom([]float64{0.3, 2.1, 3.6, 100.5}).Draw(t, "cutoff")
-		got, want := map[[2]int]int{}, map[[2]int]int{}
+		x := cloud(t, 1)
+		cutoff := rapid.SampledFrom([]float64{0.3, 2.1, 3.6, 100.5}).Draw(t, "cutoff")
+		got := map[[2]int]int{}
 		Pairs(x, cutoff, func(i, j int, _ float64) { got[[2]int{i, j}]++ })
+		want := map[[2]int]int{}
 		for j := range len(x) / 3 {
 			for i := range j {
 				if Distance(x, i, j) < cutoff {
@@ -93,10 +100,14 @@ func TestPairsAgreesWithTryingAll(t *testing.T) {
 
 func TestSuperposeUndoesATurnAndNeverMirrors(t *testing.T) {
 	Property(t, func(t *rapid.T) {
+		// The last four points are a right-handed corner of unit volume.
 		target := append(cloud(t, 1), 0, 0, 0, 1, 0, 0, 0, 1, 0, 0, 0, 1)
 		sin, cos := math.Sincos(rapid.Float64Range(-math.Pi, math.Pi).Draw(t, "angle"))
-		x, last := slices.Clone(target), len(target)/3-1
-		Move(x, Motion{[3]Vec{{0, 0, 1}, {cos, -sin, 0}, {sin, cos, 0}}, Vec{5, -70, 3}})
+		x := slices.Clone(target)
+		Move(x, Motion{
+			Rotation:    [3]Vec{{Z: 1}, {X: cos, Y: -sin}, {X: sin, Y: cos}},
+			Translation: Vec{X: 5, Y: -70, Z: 3},
+		})
 		Superpose(x, target, nil)
 		Tolerance{Abs: 2e-3}.Check(t, "rmsd", RMSD(x, target), 0)
 
@@ -104,6 +115,8 @@ func TestSuperposeUndoesATurnAndNeverMirrors(t *testing.T) {
 			x[i] = -x[i]
 		}
 		Superpose(x, target, nil)
-		Tolerance{Abs: 1e-2}.Check(t, "handedness", Volume(x, [4]int{last - 3, last - 2, last - 1, last}), -1)
+		last := len(x)/3 - 1
+		corner := [4]int{last - 3, last - 2, last - 1, last}
+		Tolerance{Abs: 1e-2}.Check(t, "handedness", Volume(x, corner), -1)
 	})
 }

@@ -12,11 +12,12 @@ type Motion struct {
 // Coordinates must be finite.
 func Kabsch[T Float](mobile, target []T) Motion {
 	from, to := Centroid(mobile), Centroid(target)
-	var about Moments // the centroids, for precision far from the origin
+	// The sums are taken about the centroids, which keeps their precision far from the origin.
+	var centred Moments
 	for i := range len(mobile) / 3 {
-		about.Add(At(mobile, i).Sub(from), At(target, i).Sub(to))
+		centred.Add(At(mobile, i).Sub(from), At(target, i).Sub(to))
 	}
-	m := Motion{Rotation: about.Fit().Rotation}
+	m := Motion{Rotation: centred.Fit().Rotation}
 	m.Translation = to.Sub(m.Apply(from))
 	return m
 }
@@ -25,19 +26,24 @@ func Kabsch[T Float](mobile, target []T) Motion {
 type Moments struct {
 	weight   float64
 	from, to Vec
-	products [3]Vec
+	products [3]Vec // the rows of the sum of from·toᵀ
 }
 
 // Add counts a point that is to be brought to another.
 func (s *Moments) Add(from, to Vec) {
-	p := &s.products
-	s.weight, s.from, s.to = s.weight+1, s.from.Add(from), s.to.Add(to)
-	p[0], p[1], p[2] = p[0].Add(to.Scale(from.X)), p[1].Add(to.Scale(from.Y)), p[2].Add(to.Scale(from.Z))
+	s.weight++
+	s.from = s.from.Add(from)
+	s.to = s.to.Add(to)
+	s.products[0] = s.products[0].Add(to.Scale(from.X))
+	s.products[1] = s.products[1].Add(to.Scale(from.Y))
+	s.products[2] = s.products[2].Add(to.Scale(from.Z))
 }
 
 // Merge counts the pairs of other, with a weight.
 func (s *Moments) Merge(other *Moments, weight float64) {
-	s.weight, s.from, s.to = s.weight+weight*other.weight, s.from.Add(other.from.Scale(weight)), s.to.Add(other.to.Scale(weight))
+	s.weight += weight * other.weight
+	s.from = s.from.Add(other.from.Scale(weight))
+	s.to = s.to.Add(other.to.Scale(weight))
 	for i := range s.products {
 		s.products[i] = s.products[i].Add(other.products[i].Scale(weight))
 	}
@@ -45,28 +51,41 @@ func (s *Moments) Merge(other *Moments, weight float64) {
 
 // Fit returns the best motion without reflection.
 func (s *Moments) Fit() Motion {
-	from, to := s.from.Scale(1/s.weight), s.to.Scale(1/s.weight)
-	a, b, c := s.products[0].Sub(s.to.Scale(from.X)), s.products[1].Sub(s.to.Scale(from.Y)), s.products[2].Sub(s.to.Scale(from.Z))
+	fromCentre := s.from.Scale(1 / s.weight)
+	toCentre := s.to.Scale(1 / s.weight)
 	var svd mat.SVD
-	svd.Factorize(mat.NewDense(3, 3, []float64{a.X, a.Y, a.Z, b.X, b.Y, b.Z, c.X, c.Y, c.Z}), mat.SVDFull)
+	svd.Factorize(s.covariance(fromCentre), mat.SVDFull)
 	var u, v mat.Dense
 	svd.UTo(&u)
 	svd.VTo(&v)
 
-	// Taking each third axis as the cross product of the first two rules out a reflection.
-	axes := func(m *mat.Dense) [3]Vec {
-		first, second := At(mat.Col(nil, 0, m), 0), At(mat.Col(nil, 1, m), 0)
-		return [3]Vec{first, second, first.Cross(second)}
-	}
+	// The rotation is V·Uᵀ.
 	var m Motion
-	source := axes(&u)
-	for k, axis := range axes(&v) {
-		for row, weight := range [3]float64{axis.X, axis.Y, axis.Z} {
-			m.Rotation[row] = m.Rotation[row].Add(source[k].Scale(weight))
+	fromAxes := rightHandedAxes(&u)
+	for k, toAxis := range rightHandedAxes(&v) {
+		for row, weight := range [3]float64{toAxis.X, toAxis.Y, toAxis.Z} {
+			m.Rotation[row] = m.Rotation[row].Add(fromAxes[k].Scale(weight))
 		}
 	}
-	m.Translation = to.Sub(m.Apply(from))
+	m.Translation = toCentre.Sub(m.Apply(fromCentre))
 	return m
+}
+
+// covariance returns the sum of the products, taken about the centres.
+func (s *Moments) covariance(fromCentre Vec) *mat.Dense {
+	values := make([]float64, 3*3)
+	for row, mean := range [3]float64{fromCentre.X, fromCentre.Y, fromCentre.Z} {
+		Set(values, row, s.products[row].Sub(s.to.Scale(mean)))
+	}
+	return mat.NewDense(3, 3, values)
+}
+
+// rightHandedAxes returns the first two columns of a matrix, and their cross product in place of
+// the third. That rules out a reflection.
+func rightHandedAxes(m *mat.Dense) [3]Vec {
+	first := Vec{m.At(0, 0), m.At(1, 0), m.At(2, 0)}
+	second := Vec{m.At(0, 1), m.At(1, 1), m.At(2, 1)}
+	return [3]Vec{first, second, first.Cross(second)}
 }
 
 // Apply returns the moved point.
@@ -76,7 +95,9 @@ func (m *Motion) Apply(p Vec) Vec {
 
 // Move moves a structure in place.
 func Move[T Float](x []T, m Motion) {
-	a, b, c, shift := m.Rotation[0], m.Rotation[1], m.Rotation[2], m.Translation
+	// This is Apply written out, because the compiler does not inline it.
+	a, b, c := m.Rotation[0], m.Rotation[1], m.Rotation[2]
+	shift := m.Translation
 	for i := range len(x) / 3 {
 		p := At(x, i)
 		Set(x, i, Vec{a.Dot(p), b.Dot(p), c.Dot(p)}.Add(shift))
@@ -90,5 +111,6 @@ func Superpose[T Float](x, target []T, chosen []int) {
 		Move(x, Kabsch(x, target))
 		return
 	}
-	Move(x, Kabsch(Select(x, chosen), Select(target, chosen)))
+	motion := Kabsch(Select(x, chosen), Select(target, chosen))
+	Move(x, motion)
 }

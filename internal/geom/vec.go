@@ -8,6 +8,9 @@ import "math"
 // Float is the type of a stored coordinate. Arithmetic is always in float64.
 type Float interface{ ~float32 | ~float64 }
 
+// tiny is added under a square root that divides, so that a zero vector gives zero and not NaN.
+const tiny = 1e-300
+
 // Vec is a point or a direction.
 type Vec struct{ X, Y, Z float64 }
 
@@ -53,47 +56,10 @@ func (a Vec) Cross(b Vec) Vec {
 func (a Vec) Norm() float64 { return math.Sqrt(a.Dot(a)) }
 
 // Unit returns the vector of length 1 in a's direction, or zero for zero.
-func (a Vec) Unit() Vec { return a.Scale(1 / math.Sqrt(a.Dot(a)+1e-300)) }
+func (a Vec) Unit() Vec { return a.Scale(1 / math.Sqrt(a.Dot(a)+tiny)) }
 
 // Distance returns the distance between points i and j.
 func Distance[T Float](x []T, i, j int) float64 { return At(x, i).Sub(At(x, j)).Norm() }
-
-// Angle returns the angle at the middle one of three points.
-func Angle[T Float](x []T, p [3]int) float64 {
-	u, v := At(x, p[0]).Sub(At(x, p[1])), At(x, p[2]).Sub(At(x, p[1]))
-	return math.Atan2(u.Cross(v).Norm(), u.Dot(v))
-}
-
-// Dihedral returns the torsion angle of four points in [-π, π], with the IUPAC sign.
-func Dihedral[T Float](x []T, p [4]int) float64 {
-	cos, sin := Direction(At(x, p[0]), At(x, p[1]), At(x, p[2]), At(x, p[3]))
-	return math.Atan2(sin, cos)
-}
-
-// Place returns the point at a length from c, an angle at c from b, and a torsion about b-c from a.
-// The angles are given as their cosine and sine.
-func Place(a, b, c Vec, length float64, angle, torsion [2]float64) Vec {
-	along := c.Sub(b).Unit()
-	normal := b.Sub(a).Cross(along).Unit()
-	across := normal.Cross(along).Scale(torsion[0]).Add(normal.Scale(torsion[1]))
-	return c.Add(across.Scale(length * angle[1])).Sub(along.Scale(length * angle[0]))
-}
-
-// Direction returns the cosine and sine of the torsion angle of four points, or zeros if three are in line.
-func Direction(a, b, c, d Vec) (cos, sin float64) {
-	b1, b2, b3 := b.Sub(a), c.Sub(b), d.Sub(c)
-	normal := b2.Cross(b3)
-	cos, sin = b1.Cross(b2).Dot(normal), b2.Norm()*b1.Dot(normal)
-	scale := 1 / math.Sqrt(cos*cos+sin*sin+1e-300)
-	return cos * scale, sin * scale
-}
-
-// Volume returns the signed volume spanned by the arms from the first point to the other three.
-// Its sign is the handedness of that centre.
-func Volume[T Float](x []T, p [4]int) float64 {
-	o := At(x, p[0])
-	return At(x, p[1]).Sub(o).Dot(At(x, p[2]).Sub(o).Cross(At(x, p[3]).Sub(o)))
-}
 
 // Centroid returns the mean point.
 func Centroid[T Float](x []T) Vec {
@@ -106,7 +72,8 @@ func Centroid[T Float](x []T) Vec {
 
 // Gyration returns the unweighted radius of gyration.
 func Gyration[T Float](x []T) float64 {
-	centre, sum := Centroid(x), 0.0
+	centre := Centroid(x)
+	sum := 0.0
 	for i := range len(x) / 3 {
 		d := At(x, i).Sub(centre)
 		sum += d.Dot(d)
@@ -127,7 +94,8 @@ func RMSD[T Float](x, y []T) float64 {
 // FirstNonFinite returns the first point with a NaN or infinite coordinate, or -1.
 func FirstNonFinite[T Float](x []T) int {
 	for i, v := range x {
-		if !(math.Abs(float64(v)) <= math.MaxFloat64) {
+		finite := math.Abs(float64(v)) <= math.MaxFloat64 // false for NaN too
+		if !finite {
 			return i / 3
 		}
 	}

@@ -9,38 +9,63 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// KMeans returns k centres for the rows of points: a greedy k-means++ start, then Lloyd's iterations.
+// KMeans returns k centres for the rows of points. It makes a greedy k-means++ start, and then
+// runs Lloyd's iterations.
 func KMeans(ctx context.Context, points Matrix, k int, rng *rand.Rand) (Matrix, error) {
 	const iterations = 40
 	centres, err := seedCentres(points, k, rng)
-	var labels, before []int
-	for i := 0; i < iterations && err == nil; i++ {
-		if labels, err = Assign(points, centres); err != nil || slices.Equal(labels, before) {
+	if err != nil {
+		return Matrix{}, err
+	}
+	var before []int
+	for range iterations {
+		labels, err := Assign(points, centres)
+		if err != nil {
+			return Matrix{}, err
+		}
+		if slices.Equal(labels, before) {
 			break
 		}
-		sums, counts := New(k, points.Cols), make([]float32, k)
-		for row, label := range labels {
-			sums.Slice(label, label+1).Add(points.Slice(row, row+1))
-			counts[label]++
+		moveToMeans(centres, points, labels)
+		before = labels
+		if err := ctx.Err(); err != nil {
+			return Matrix{}, err
 		}
-		for at, sum := range sums.Data {
-			if n := counts[at/sums.Cols]; n > 0 {
-				centres.Data[at] = sum / n
-			}
-		}
-		before, err = labels, ctx.Err()
 	}
-	return centres, err
+	return centres, nil
+}
+
+// moveToMeans puts each centre at the mean of its points. A centre without points stays.
+func moveToMeans(centres, points Matrix, labels []int) {
+	sums := New(centres.Rows, centres.Cols)
+	counts := make([]float32, centres.Rows)
+	for row, label := range labels {
+		sums.Slice(label, label+1).Add(points.Slice(row, row+1))
+		counts[label]++
+	}
+	for label, count := range counts {
+		if count == 0 {
+			continue
+		}
+		centre := centres.Row(label)
+		for j, sum := range sums.Row(label) {
+			centre[j] = sum / count
+		}
+	}
 }
 
 // Assign returns the nearest centre of each point.
 func Assign(points, centres Matrix) ([]int, error) {
 	distances, err := SquaredDistances(points, centres)
+	if err != nil {
+		return nil, err
+	}
 	labels := make([]int, distances.Rows)
 	for i := range labels {
-		labels[i] = slices.Index(distances.Row(i), slices.Min(distances.Row(i)))
+		row := distances.Row(i)
+		labels[i] = slices.Index(row, slices.Min(row))
 	}
-	return labels, err
+	return labels, nil
 }
 
 // SquaredDistances returns the squared distance from every row of a to every row of b.
@@ -62,27 +87,39 @@ func SquaredDistances(a, b Matrix) (Matrix, error) {
 
 // seedCentres draws each centre far from those before it, keeping the best of a few draws.
 func seedCentres(points Matrix, k int, rng *rand.Rand) (Matrix, error) {
-	centres, draws := New(k, points.Cols), New(2+int(math.Log(float64(k))), points.Cols)
-	nearest, cumulative := slices.Repeat([]float64{math.MaxFloat32}, points.Rows), make([]float64, points.Rows)
+	centres := New(k, points.Cols)
+	draws := New(2+int(math.Log(float64(k))), points.Cols)
+	// nearest is each point's squared distance from the centres so far.
+	nearest := slices.Repeat([]float64{math.MaxFloat32}, points.Rows)
+	cumulative := make([]float64, points.Rows)
 	for c := range k {
 		floats.CumSum(cumulative, nearest)
+		total := cumulative[points.Rows-1]
 		for i := range draws.Rows {
-			at, _ := slices.BinarySearch(cumulative, rng.Float64()*cumulative[points.Rows-1])
-			copy(draws.Row(i), points.Row(at))
+			drawn, _ := slices.BinarySearch(cumulative, rng.Float64()*total)
+			copy(draws.Row(i), points.Row(drawn))
 		}
 		distances, err := SquaredDistances(draws, points)
 		if err != nil {
 			return Matrix{}, err
 		}
-		costs := make([]float64, draws.Rows)
-		for at, d := range distances.Data {
-			costs[at/points.Rows] += min(nearest[at%points.Rows], float64(d))
-		}
-		best := floats.MinIdx(costs)
+		best := bestDraw(distances, nearest)
 		copy(centres.Row(c), draws.Row(best))
-		for i, d := range distances.Row(best) {
-			nearest[i] = min(nearest[i], float64(d))
+		for i, distance := range distances.Row(best) {
+			nearest[i] = min(nearest[i], float64(distance))
 		}
 	}
 	return centres, nil
+}
+
+// bestDraw returns the draw that, as a further centre, leaves the points nearest to a centre.
+// The distances have a row for each draw.
+func bestDraw(distances Matrix, nearest []float64) int {
+	costs := make([]float64, distances.Rows)
+	for draw := range costs {
+		for i, distance := range distances.Row(draw) {
+			costs[draw] += min(nearest[i], float64(distance))
+		}
+	}
+	return floats.MinIdx(costs)
 }

@@ -16,7 +16,9 @@ import (
 func TestMatchingCostIsTheBestPermutation(t *testing.T) {
 	Property(t, func(t *rapid.T) {
 		n := rapid.IntRange(1, 6).Draw(t, "n")
-		cost, best := Of(Convert[float32](rapid.SliceOfN(rapid.IntRange(0, 12), n*n, n*n).Draw(t, "costs")), n), math.Inf(1)
+		costs := rapid.SliceOfN(rapid.IntRange(0, 12), n*n, n*n).Draw(t, "costs")
+		cost := Of(Convert[float32](costs), n)
+		best := math.Inf(1)
 		for _, columns := range combin.Permutations(n, n) {
 			total := 0.0
 			for row, column := range columns {
@@ -29,30 +31,41 @@ func TestMatchingCostIsTheBestPermutation(t *testing.T) {
 }
 
 func TestPrincipalFindsTheLeadingVariances(t *testing.T) {
-	for _, rows := range []int{300, 6} { // with 6, most directions are not spanned
-		data, rng := New(rows, 80), rand.New(rand.NewPCG(1, 2))
+	const size, rank, passes = 80, 8, 4
+	// With 6 rows, most directions are not spanned.
+	for _, rows := range []int{300, 6} {
+		rng := rand.New(rand.NewPCG(1, 2))
+		data := New(rows, size)
 		for i := range data.Data {
-			data.Data[i] = float32(rng.NormFloat64() * 30 / float64(1+i%80))
+			column := i % size
+			data.Data[i] = float32(rng.NormFloat64() * 30 / float64(1+column))
 		}
-		values, vectors, err := Principal(func(visit func(Matrix) error) error {
+		twoBlocks := func(visit func(Matrix) error) error {
 			OK(t, visit(data.Slice(0, 4)))
 			return visit(data.Slice(4, rows))
-		}, 80, 8, 4)
+		}
+		values, vectors, err := Principal(twoBlocks, size, rank, passes)
 		OK(t, err)
+
 		var covariance mat.Dense
 		covariance.Mul(data.Dense().T(), data.Dense())
 		covariance.Scale(1/float64(rows), &covariance)
 		want, axes, err := Eigen(&covariance)
 		OK(t, err)
-		Tolerance{Abs: 1e-3, Rel: 1e-3}.Check(t, "variances", values, want[:8])
-		Tolerance{Abs: 1e-4}.Check(t, "first axis", math.Abs(mat.Dot(vectors.Dense().RowView(0), axes.RowView(0))), 1)
+		Tolerance{Abs: 1e-3, Rel: 1e-3}.Check(t, "variances", values, want[:rank])
+		cosine := mat.Dot(vectors.Dense().RowView(0), axes.RowView(0))
+		Tolerance{Abs: 1e-4}.Check(t, "first axis", math.Abs(cosine), 1)
 	}
 }
 
 func TestKMeansSeparatesClusters(t *testing.T) {
-	points, rng := New(90, 2), rand.New(rand.NewPCG(3, 4))
+	rng := rand.New(rand.NewPCG(3, 4))
+	points := New(90, 2)
 	for i := range points.Rows {
-		points.Row(i)[0], points.Row(i)[1] = float32(20*(i%3))+float32(rng.NormFloat64()), float32(rng.NormFloat64())
+		cluster := i % 3
+		point := points.Row(i)
+		point[0] = float32(20*cluster) + float32(rng.NormFloat64())
+		point[1] = float32(rng.NormFloat64())
 	}
 	centres := Must(KMeans(t.Context(), points, 3, rng))(t)
 	got := []float32{centres.Row(0)[0], centres.Row(1)[0], centres.Row(2)[0]}
