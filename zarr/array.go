@@ -9,16 +9,15 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
-	"slices"
 	"sync"
 )
 
 // Array is an open array. It holds no file open and is safe for concurrent use.
 type Array struct {
-	layout
+	tiling
 	rows       int
 	attributes json.RawMessage
-	indexes    sync.Map // shard number to its checked index
+	indexes    sync.Map // from a shard's number to its checked index
 }
 
 // Open opens an array laid out as a Writer does it, with chunks and shards of any number of rows.
@@ -27,27 +26,32 @@ func Open(dir string) (*Array, error) {
 	if err != nil {
 		return nil, err
 	}
-	var meta metadata
-	if err := json.Unmarshal(text, &meta); err != nil {
+	var stored metadata
+	if err := json.Unmarshal(text, &stored); err != nil {
 		return nil, fmt.Errorf("%s: %w", dir, err)
 	}
-	a := &Array{layout: layout{dir: dir}, attributes: meta.Attributes}
-	if len(meta.Shape) > 0 && len(meta.Codecs) > 0 {
-		a.rows, a.rowShape = meta.Shape[0], meta.Shape[1:]
-		a.shardRows, a.chunkRows = firstExtent(meta.Grid), firstExtent(meta.Codecs[0])
+	a := &Array{tiling: tiling{dir: dir}, attributes: stored.Attributes}
+	if len(stored.Shape) > 0 && len(stored.Codecs) > 0 {
+		a.rows = stored.Shape[0]
+		a.rowShape = stored.Shape[1:]
+		a.shardRows = stored.Grid.rows()
+		a.chunkRows = stored.Codecs[0].rows()
 	}
-	meta.Attributes, meta.Dimensions = nil, nil
-	if a.chunkRows < 1 || a.shardRows < a.chunkRows || !reflect.DeepEqual(meta, a.metadata(a.rows)) {
-		return nil, fmt.Errorf("%s: not an uncompressed float32 Zarr v3 array, sharded along its first axis", dir)
+	if !a.canRead(stored) {
+		return nil, fmt.Errorf(
+			"%s: not an uncompressed float32 Zarr v3 array, sharded along its first axis", dir)
 	}
 	return a, nil
 }
 
-func firstExtent(e extension) int {
-	if e.Settings == nil || len(e.Settings.ChunkShape) == 0 {
-		return 0
+// canRead reports whether stored metadata is what a Writer would write for the array's sizes.
+func (a *Array) canRead(stored metadata) bool {
+	if a.chunkRows < 1 || a.shardRows < a.chunkRows {
+		return false
 	}
-	return e.Settings.ChunkShape[0]
+	stored.Attributes = nil
+	stored.Dimensions = nil
+	return reflect.DeepEqual(stored, a.metadata(a.rows))
 }
 
 // Len returns the number of rows.
@@ -58,25 +62,30 @@ func (a *Array) Attributes(v any) error { return json.Unmarshal(a.attributes, v)
 
 // Read copies one row into dst, which must have its size.
 func (a *Array) Read(row int, dst []float32) error {
-	if row < 0 || row >= a.rows || len(dst) != a.RowSize() {
-		return fmt.Errorf("%s: no row %d of %d values in %d rows of %d", a.dir, row, len(dst), a.rows, a.RowSize())
+	exists := row >= 0 && row < a.rows
+	if !exists || len(dst) != a.RowSize() {
+		return fmt.Errorf("%s: no row %d of %d values in %d rows of %d",
+			a.dir, row, len(dst), a.rows, a.RowSize())
 	}
-	file, err := os.Open(a.shardPath(row / a.shardRows))
+	shard := row / a.shardRows
+	file, err := os.Open(a.shardPath(shard))
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	index, err := a.index(row/a.shardRows, file)
+	index, err := a.index(shard, file)
 	if err != nil {
 		return fmt.Errorf("%s: %w", file.Name(), err)
 	}
-	start := binary.LittleEndian.Uint64(index[row%a.shardRows/a.chunkRows*indexEntryBytes:])
-	if start == absent {
+	chunk := (row % a.shardRows) / a.chunkRows
+	chunkOffset := binary.LittleEndian.Uint64(index[chunk*indexEntryBytes:])
+	if chunkOffset == absent {
 		clear(dst)
 		return nil
 	}
 	raw := bytesOf(dst)
-	if _, err := file.ReadAt(raw, int64(start)+int64(row%a.chunkRows*len(raw))); err != nil {
+	offsetInChunk := (row % a.chunkRows) * len(raw)
+	if _, err := file.ReadAt(raw, int64(chunkOffset)+int64(offsetInChunk)); err != nil {
 		return fmt.Errorf("%s: row %d: %w", file.Name(), row, err)
 	}
 	return nil
@@ -94,11 +103,13 @@ func (a *Array) Gather(rows []int) ([]float32, error) {
 	return out, nil
 }
 
+// index returns the index at the end of a shard's file. It reads and checks it only once.
 func (a *Array) index(shard int, file *os.File) ([]byte, error) {
 	if known, ok := a.indexes.Load(shard); ok {
 		return known.([]byte), nil
 	}
-	size := a.shardRows / a.chunkRows * indexEntryBytes
+	chunks := a.shardRows / a.chunkRows
+	size := chunks * indexEntryBytes
 	tail := make([]byte, size+crc32.Size)
 	if _, err := file.Seek(-int64(len(tail)), io.SeekEnd); err != nil {
 		return nil, fmt.Errorf("the shard is cut short: %w", err)
@@ -106,8 +117,9 @@ func (a *Array) index(shard int, file *os.File) ([]byte, error) {
 	if _, err := io.ReadFull(file, tail); err != nil {
 		return nil, err
 	}
-	index := slices.Clip(tail[:size])
-	if crc32.Checksum(index, castagnoli) != binary.LittleEndian.Uint32(tail[size:]) {
+	index := tail[:size:size]
+	checksum := binary.LittleEndian.Uint32(tail[size:])
+	if crc32.Checksum(index, castagnoli) != checksum {
 		return nil, fmt.Errorf("the index of shard %d is damaged", shard)
 	}
 	a.indexes.Store(shard, index)

@@ -4,8 +4,10 @@ package zarr
 
 import "unsafe"
 
-// bytesOf views values as they are stored, on the little-endian machines that this file is built for.
-// Converting them one by one took longer than reading them.
+// bytesOf returns the memory of some values as bytes. That is their stored form on the
+// little-endian machines that this file is built for. Converting them one by one would take longer
+// than reading them.
 func bytesOf(values []float32) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), valueBytes*len(values)) //nolint:gosec // same memory, same length
+	first := unsafe.Pointer(unsafe.SliceData(values))
+	return unsafe.Slice((*byte)(first), valueBytes*len(values))
 }

@@ -1,28 +1,10 @@
-// Package zarr reads and writes float32 arrays in the sharded form of Zarr v3.
-//
-// An array is a list of rows, such as frames or latents, cut along its first axis only. Chunks are not
-// compressed, so one row costs one read and the operating system's page cache is the only cache needed.
 package zarr
 
-import (
-	"encoding/json"
-	"hash/crc32"
-	"path/filepath"
-	"slices"
-	"strconv"
-)
+import "encoding/json"
 
-const (
-	metadataFile    = "zarr.json"
-	valueBytes      = 4
-	chunkBytes      = 256 << 10
-	chunksPerShard  = 128
-	indexEntryBytes = 16
-	absent          = ^uint64(0) // marks a chunk past the array's end in a shard's index
-)
+const metadataFile = "zarr.json"
 
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
-
+// metadata is the content of an array's zarr.json.
 type metadata struct {
 	Format     int             `json:"zarr_format"`
 	Node       string          `json:"node_type"`
@@ -36,11 +18,13 @@ type metadata struct {
 	Attributes json.RawMessage `json:"attributes,omitempty"`
 }
 
+// extension is how Zarr names a grid, an encoding of keys or a codec.
 type extension struct {
 	Name     string    `json:"name"`
 	Settings *settings `json:"configuration,omitempty"`
 }
 
+// settings has the fields of all the extensions that this package uses.
 type settings struct {
 	ChunkShape    []int       `json:"chunk_shape,omitempty"`
 	Separator     string      `json:"separator,omitempty"`
@@ -50,46 +34,33 @@ type settings struct {
 	IndexLocation string      `json:"index_location,omitempty"`
 }
 
-// layout says how rows fall into chunks and shards.
-type layout struct {
-	dir       string
-	rowShape  []int
-	chunkRows int
-	shardRows int
-}
-
-// RowSize returns the number of values in a row.
-func (l *layout) RowSize() int {
-	size := 1
-	for _, n := range l.rowShape {
-		size *= n
+// rows returns the number of rows in the extension's chunk shape, or 0 if it has none.
+func (e extension) rows() int {
+	if e.Settings == nil || len(e.Settings.ChunkShape) == 0 {
+		return 0
 	}
-	return size
+	return e.Settings.ChunkShape[0]
 }
 
-// RowShape returns the array's shape without its first axis.
-func (l *layout) RowShape() []int { return slices.Clone(l.rowShape) }
-
-func (l *layout) shardPath(shard int) string {
-	name := "c." + strconv.Itoa(shard)
-	for range l.rowShape {
-		name += ".0"
-	}
-	return filepath.Join(l.dir, name)
-}
-
-func (l *layout) metadata(rows int) metadata {
-	shape := func(rows int) []int { return append([]int{rows}, l.rowShape...) }
-	raw := extension{"bytes", &settings{Endian: "little"}}
-	return metadata{
-		Format: 3, Node: "array", Shape: shape(rows), DataType: "float32",
-		Grid: extension{"regular", &settings{ChunkShape: shape(l.shardRows)}},
-		Keys: extension{"default", &settings{Separator: "."}},
-		Codecs: []extension{{"sharding_indexed", &settings{
-			ChunkShape:    shape(l.chunkRows),
-			Codecs:        []extension{raw},
-			IndexCodecs:   []extension{raw, {Name: "crc32c"}},
+// metadata describes an array of so many rows, without the names of its axes and its attributes.
+func (t *tiling) metadata(rows int) metadata {
+	uncompressed := extension{Name: "bytes", Settings: &settings{Endian: "little"}}
+	sharding := extension{
+		Name: "sharding_indexed",
+		Settings: &settings{
+			ChunkShape:    t.shapeOf(t.chunkRows),
+			Codecs:        []extension{uncompressed},
+			IndexCodecs:   []extension{uncompressed, {Name: "crc32c"}},
 			IndexLocation: "end",
-		}}},
+		},
+	}
+	return metadata{
+		Format:   3,
+		Node:     "array",
+		Shape:    t.shapeOf(rows),
+		DataType: "float32",
+		Grid:     extension{Name: "regular", Settings: &settings{ChunkShape: t.shapeOf(t.shardRows)}},
+		Keys:     extension{Name: "default", Settings: &settings{Separator: "."}},
+		Codecs:   []extension{sharding},
 	}
 }
