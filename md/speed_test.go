@@ -17,55 +17,82 @@ import (
 	. "github.com/ldfpg/ldfpg/internal/testkit"
 )
 
-// repeated writes an XTC file over and over, until it fills so many bytes. Each copy gets a precision that differs
-// in its last bits, which scales the coordinates a little, so that no two frames are the same.
-func repeated(t testing.TB, path string, bytes int) string {
-	const precisionAt, lengthAt, headerBytes = 56, 88, 92 // in a frame
-	data := Read(t, path)
-	long := filepath.Join(t.TempDir(), "long.xtc")
-	file := Must(os.Create(long))(t)
+// longXTC writes two frames of a solvated protein over and over, until they fill so many bytes.
+func longXTC(t testing.TB, bytes int) string {
+	data := Read(t, Shared(t, "formats/adk_oplsaa_first2.xtc"))
+	path := filepath.Join(t.TempDir(), "long.xtc")
+	file := Must(os.Create(path))(t)
 	out := bufio.NewWriter(file)
 	for range max(1, bytes/len(data)) {
 		Must(out.Write(data))(t)
-		for frame := data; len(frame) > 0; {
-			binary.BigEndian.PutUint32(frame[precisionAt:], binary.BigEndian.Uint32(frame[precisionAt:])+4)
-			frame = frame[headerBytes+padded(int64(binary.BigEndian.Uint32(frame[lengthAt:]))):]
-		}
+		nudgePrecision(data)
 	}
-	OK(t, errors.Join(out.Flush(), file.Close()))
-	return long
+	OK(t, out.Flush())
+	OK(t, file.Close())
+	return path
+}
+
+// nudgePrecision changes the last bits of the precision in each frame of an XTC file. That scales
+// the coordinates a little, so that copies of the file repeat no frame.
+func nudgePrecision(data []byte) {
+	const precisionOffset, lengthOffset, headerBytes = 56, 88, 92 // in a frame
+	for len(data) > 0 {
+		precision := binary.BigEndian.Uint32(data[precisionOffset:])
+		binary.BigEndian.PutUint32(data[precisionOffset:], precision+4)
+		length := binary.BigEndian.Uint32(data[lengthOffset:])
+		words := (length + 3) / 4
+		data = data[headerBytes+4*words:]
+	}
+}
+
+func secondsToRead(t testing.TB, path string, cores int) float64 {
+	coresBefore := runtime.GOMAXPROCS(cores)
+	defer runtime.GOMAXPROCS(coresBefore)
+	start := time.Now()
+	r := Must(Open(path))(t)
+	defer r.Close()
+	var f Frame
+	for {
+		err := r.Next(&f)
+		if errors.Is(err, io.EOF) {
+			return time.Since(start).Seconds()
+		}
+		OK(t, err)
+	}
+}
+
+func secondsForMDTraj(t testing.TB, path string) float64 {
+	const script = `import sys, time, mdtraj
+file = mdtraj.open(sys.argv[1])
+start = time.time()
+while len(file.read(10)[0]):
+    pass
+print(time.time() - start)`
+	output := string(Python(t, "-c", script, path))
+	return Must(strconv.ParseFloat(strings.TrimSpace(output), 64))(t)
 }
 
 // BenchmarkXTC reads a solvated protein on one core and on all, beside MDTraj.
 func BenchmarkXTC(b *testing.B) {
-	path := repeated(b, Shared(b, "formats/adk_oplsaa_first2.xtc"), 200<<20)
-	read := func(cores int) float64 {
-		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(cores))
-		start, r := time.Now(), Must(Open(path))(b)
-		defer r.Close()
-		var f Frame
-		var err error
-		for err == nil {
-			err = r.Next(&f)
-		}
-		Equal(b, "the end", errors.Is(err, io.EOF), true)
-		return time.Since(start).Seconds()
-	}
-	const peer = "import sys, time, mdtraj\nf, start = mdtraj.open(sys.argv[1]), time.time()\nwhile len(f.read(10)[0]): pass\nprint(time.time() - start)"
+	path := longXTC(b, 200<<20)
+	cores := runtime.NumCPU()
 	for b.Loop() {
-		theirs := Must(strconv.ParseFloat(strings.TrimSpace(string(Python(b, "-c", peer, path))), 64))(b)
-		fmt.Printf("one core %.2f s, %d cores %.2f s, MDTraj %.2f s\n", read(1), runtime.NumCPU(), read(runtime.NumCPU()), theirs)
+		theirs := secondsForMDTraj(b, path)
+		onOne := secondsToRead(b, path, 1)
+		onAll := secondsToRead(b, path, cores)
+		fmt.Printf("one core %.2f s, %d cores %.2f s, MDTraj %.2f s\n", onOne, cores, onAll, theirs)
 	}
 }
 
 // BenchmarkPrepare prepares 2 GB of a solvated protein that the cell cuts.
 func BenchmarkPrepare(b *testing.B) {
-	run := repeated(b, Shared(b, "formats/adk_oplsaa_first2.xtc"), 2e9)
+	trajectory := longXTC(b, 2e9)
+	topology := Shared(b, "formats/adk_oplsaa.gro.gz")
 	for b.Loop() {
-		d := Must(Prepare(b.Context(), Must(OpenSystem(Shared(b, "formats/adk_oplsaa.gro.gz")))(b), Scan{Runs: []string{run}}, b.TempDir(), func(int) {}))(b)
+		dataset := datasetOf(b, topology, trajectory)
 		var memory runtime.MemStats
 		runtime.ReadMemStats(&memory)
-		b.ReportMetric(float64(d.Frames.Len()), "frames")
+		b.ReportMetric(float64(dataset.Frames.Len()), "frames")
 		b.ReportMetric(float64(memory.Sys)/(1<<20), "MiB")
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/ldfpg/ldfpg/internal/geom"
 )
 
-// Summary says what a scan would train on, and what it leaves out.
+// Summary says what a fit would train on, and what it leaves out.
 type Summary struct {
 	Frames            int          `json:"frames"`
 	HeldOutFrames     int          `json:"held_out_frames"`
@@ -24,7 +24,7 @@ type Summary struct {
 
 // Chain is a stretch of residues joined by peptide bonds.
 type Chain struct {
-	Number   int    `json:"number"` // for Selection; stretches on either side of a break share it
+	Number   int    `json:"number"` // for Selection; the same on either side of a break
 	First    string `json:"first"`
 	Last     string `json:"last"`
 	Residues int    `json:"residues"`
@@ -44,82 +44,106 @@ type FrameSummary struct {
 
 // Summarise reads every frame, and so meets every fault that a fit would.
 // Of a topology without coordinates it gives what the names show, and no frames.
-func (s *System) Summarise(ctx context.Context, scan Scan) (*Summary, error) {
-	sum := &Summary{
-		Runs: make([]Run, len(s.Files(scan))), Atoms: len(s.All.Atoms), LeftOut: s.leftOut(),
-		ProteinResidues: len(s.Heavy.Residues), ProteinHeavyAtoms: len(s.Kept),
+func (s *System) Summarise(ctx context.Context, options Scan) (*Summary, error) {
+	summary := &Summary{
+		Runs:              []Run{},
+		Atoms:             len(s.All.Atoms),
+		ProteinResidues:   len(s.Heavy.Residues),
+		ProteinHeavyAtoms: len(s.Kept),
+		LeftOut:           s.leftOut(),
 	}
-	if s.lacksFrames(scan) {
-		sum.Runs = []Run{}
-		sum.listChains(s, func(r int) bool { return r == len(s.chains)-1 || s.chains[r+1] != s.chains[r] })
-		return sum, nil
+	if s.lacksFrames(options) {
+		summary.Chains = s.listChains(s.intake().EndsChain)
+		return summary, nil
 	}
-	var seen fingerprints
-	err := s.Visit(ctx, scan, func(run int, x []float32) error {
-		seen.add(x)
-		sum.Runs[run].Frames++
-		sum.LastFrame = FrameSummary{geom.Gyration(x)}
-		if sum.Frames++; sum.Frames == 1 {
-			sum.FirstFrame = sum.LastFrame
-			p := NewProtein(s.Heavy, x)
-			sum.listChains(s, p.endsChain)
-			sum.listCrossLinks(p)
-		}
+	counts := s.newTally(options)
+	err := s.Visit(ctx, options, func(trajectory int, x []float32) error {
+		counts.add(trajectory, x)
+		summary.addFrame(s, x)
 		return nil
 	})
-	holdOut(sum.Runs)
-	for _, run := range sum.Runs {
-		sum.HeldOutFrames += run.HeldOut
+	// The summary of the frames before a fault is returned with its error.
+	holdOut(counts.trajectories)
+	summary.Runs = counts.trajectories
+	for _, trajectory := range summary.Runs {
+		summary.HeldOutFrames += trajectory.HeldOut
 	}
 	if err != nil {
-		return sum, err
+		return summary, err
 	}
-	return sum, seen.judge(s.Files(scan), sum.Runs, scan)
+	return summary, counts.judgeRepeats()
 }
 
-func (s *Summary) listChains(system *System, endsChain func(residue int) bool) {
+// addFrame takes the chains and the cross-links from the first frame.
+func (s *Summary) addFrame(system *System, x []float32) {
+	s.Frames++
+	s.LastFrame = FrameSummary{Gyration: geom.Gyration(x)}
+	if s.Frames > 1 {
+		return
+	}
+	s.FirstFrame = s.LastFrame
+	protein := NewProtein(system.Heavy, x)
+	s.Chains = system.listChains(protein.endsChain)
+	s.CrossLinks = protein.describeCrossLinks()
+}
+
+func (s *System) listChains(endsChain func(residue int) bool) []Chain {
+	var chains []Chain
 	first := 0
-	residues := system.Heavy.Residues
-	for r, residue := range residues {
-		if endsChain(r) {
-			chain := Chain{system.chains[first], residues[first].String(), residue.String(), r + 1 - first}
-			s.Chains = append(s.Chains, chain)
-			first = r + 1
+	for last, residue := range s.Heavy.Residues {
+		if !endsChain(last) {
+			continue
 		}
+		chains = append(chains, Chain{
+			Number:   s.chains[first],
+			First:    s.Heavy.Residues[first].String(),
+			Last:     residue.String(),
+			Residues: last - first + 1,
+		})
+		first = last + 1
 	}
+	return chains
 }
 
-func (s *Summary) listCrossLinks(p *Protein) {
-	for _, b := range p.Bonds {
-		from, to := p.Atoms[b[0]], p.Atoms[b[1]]
-		if peptide := to.Residue == from.Residue+1 && from.Name == "C"; from.Residue != to.Residue && !peptide {
-			s.CrossLinks = append(s.CrossLinks, p.Describe(b[0])+" to "+p.Describe(b[1]))
+func (p *Protein) describeCrossLinks() []string {
+	var links []string
+	for _, bond := range p.Bonds {
+		from, to := p.Atoms[bond[0]], p.Atoms[bond[1]]
+		isPeptide := from.Name == "C" && to.Residue == from.Residue+1
+		if from.Residue != to.Residue && !isPeptide {
+			links = append(links, p.Describe(bond[0])+" to "+p.Describe(bond[1]))
 		}
 	}
+	return links
 }
 
+// leftOut counts the atoms that are not kept by kind, in the order in which the kinds first appear.
 func (s *System) leftOut() []LeftOut {
-	var all []LeftOut
-	positions := map[LeftOut]int{}
+	var kinds []LeftOut
+	positions := map[LeftOut]int{} // from a kind, with no count of atoms, to its place in kinds
 	for r, residue := range s.All.Residues {
-		kind := LeftOut{Name: residue.Name, Reason: "not an amino acid or a cap"}
-		protein := s.All.isProtein(r)
-		if protein {
-			kind = LeftOut{Name: "the protein", Reason: "hydrogens or massless sites"}
-		}
-		for i := residue.First; i < residue.End; i++ {
-			if _, kept := slices.BinarySearch(s.Kept, i); kept {
+		isProtein := s.All.chemistry().IsProtein(r)
+		for atom := residue.First; atom < residue.End; atom++ {
+			if _, kept := slices.BinarySearch(s.Kept, atom); kept {
 				continue
 			}
-			kind := kind
-			if protein && heavyElement(s.All.Atoms[i]) != "" {
-				kind.Reason = "outside the chosen chains and residues"
+			kind := LeftOut{Name: residue.Name, Reason: "not an amino acid or a cap"}
+			if isProtein {
+				kind = s.All.whyProteinIsLeftOut(atom)
 			}
 			if _, known := positions[kind]; !known {
-				positions[kind], all = len(all), append(all, kind)
+				positions[kind] = len(kinds)
+				kinds = append(kinds, kind)
 			}
-			all[positions[kind]].Atoms++
+			kinds[positions[kind]].Atoms++
 		}
 	}
-	return all
+	return kinds
+}
+
+func (t *Topology) whyProteinIsLeftOut(atom int) LeftOut {
+	if t.chemistry().IsHeavy(atom) {
+		return LeftOut{Name: "the protein", Reason: "outside the chosen chains and residues"}
+	}
+	return LeftOut{Name: "the protein", Reason: "hydrogens or massless sites"}
 }

@@ -1,6 +1,10 @@
 package md
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/ldfpg/ldfpg/internal/chemistry"
+)
 
 // TorsionKind is a type of dihedral angle.
 type TorsionKind int
@@ -21,6 +25,8 @@ func (k TorsionKind) String() string {
 	return [...]string{"phi", "psi", "chi1", "chi2", "chi3", "chi4", "chi5", "omega"}[k]
 }
 
+func (k TorsionKind) isChi() bool { return k >= Chi1 && k <= Chi5 }
+
 // Torsion is one dihedral angle of a protein.
 type Torsion struct {
 	Kind    TorsionKind
@@ -28,42 +34,49 @@ type Torsion struct {
 	Atoms   [4]int
 }
 
-// chiPath gives the names that can take each place on the path along which the chi angles lie.
-var chiPath = [][]string{
-	{"N"}, {"CA"}, {"CB"},
-	{"CG", "CG1", "SG", "OG", "OG1"},
-	{"CD", "CD1", "OD1", "ND1", "SD"},
-	{"NE", "CE", "OE1"},
-	{"CZ", "NZ"},
-	{"NH1"},
-}
-
-// Torsions returns all torsions, by kind and then by residue. Backbone angles exist wherever there is
-// a peptide bond, whatever the residues' numbers. An angle that lacks an atom is left out.
+// Torsions returns all torsions, by kind and then by residue. Backbone angles exist wherever there
+// is a peptide bond, whatever the residues' numbers. An angle that lacks an atom is left out.
 func (p *Protein) Torsions() []Torsion {
 	var all []Torsion
-	add := func(kind TorsionKind, residue int, atoms ...int) {
-		if !slices.Contains(atoms, -1) {
-			all = append(all, Torsion{kind, residue, [4]int(atoms)})
-		}
-	}
 	for r := range p.Residues {
-		n, ca, c := p.Find(r, "N"), p.Find(r, "CA"), p.Find(r, "C")
-		if r+1 < len(p.Residues) && c >= 0 {
-			if nextN, nextCA := p.Find(r+1, "N"), p.Find(r+1, "CA"); slices.Contains(p.Bonded[c], nextN) {
-				add(Psi, r, n, ca, c, nextN)
-				add(Omega, r, ca, c, nextN, nextCA)
-				add(Phi, r+1, c, nextN, nextCA, p.Find(r+1, "C"))
+		for _, torsion := range slices.Concat(p.peptideTorsions(r), p.chiTorsions(r)) {
+			if !slices.Contains(torsion.Atoms[:], -1) {
+				all = append(all, torsion)
 			}
-		}
-		path := make([]int, len(chiPath))
-		for i, names := range chiPath {
-			path[i] = p.Find(r, names...)
-		}
-		for kind := Chi1; kind <= Chi5; kind++ {
-			add(kind, r, path[kind-Chi1:][:4]...)
 		}
 	}
 	slices.SortStableFunc(all, func(a, b Torsion) int { return int(a.Kind - b.Kind) })
 	return all
+}
+
+// peptideTorsions returns the three angles around the bond from a residue to the next, if there is
+// such a bond. A missing atom is -1.
+func (p *Protein) peptideTorsions(r int) []Torsion {
+	c, nextN, found := p.chemistry().PeptideAtoms(r)
+	if !found || !slices.Contains(p.Bonded[c], nextN) {
+		return nil
+	}
+	n := p.Find(r, "N")
+	ca := p.Find(r, "CA")
+	nextCA := p.Find(r+1, "CA")
+	nextC := p.Find(r+1, "C")
+	return []Torsion{
+		{Kind: Psi, Residue: r, Atoms: [4]int{n, ca, c, nextN}},
+		{Kind: Omega, Residue: r, Atoms: [4]int{ca, c, nextN, nextCA}},
+		{Kind: Phi, Residue: r + 1, Atoms: [4]int{c, nextN, nextCA, nextC}},
+	}
+}
+
+// chiTorsions returns all five chi angles of a residue. A missing atom is -1.
+func (p *Protein) chiTorsions(r int) []Torsion {
+	path := make([]int, len(chemistry.ChiPath))
+	for i, names := range chemistry.ChiPath {
+		path[i] = p.Find(r, names...)
+	}
+	var torsions []Torsion
+	for kind := Chi1; kind <= Chi5; kind++ {
+		atoms := [4]int(path[kind-Chi1:])
+		torsions = append(torsions, Torsion{Kind: kind, Residue: r, Atoms: atoms})
+	}
+	return torsions
 }

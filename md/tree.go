@@ -15,121 +15,175 @@ type Tree struct {
 	Roots [][3]int
 	// Joints come after those that place their first three atoms.
 	Joints []Joint
-	// Stretch numbers each residue's root. A residue without a backbone of its own has that of a neighbour.
+	// Stretch numbers each residue's root. A residue without a backbone of its own has that of a
+	// neighbour.
 	Stretch []int
 }
 
 // Free returns the torsions that turn.
 func (t *Tree) Free() (torsions [][4]int) {
-	for _, j := range t.Joints {
-		if j.Free {
-			torsions = append(torsions, j.Atoms)
+	for _, joint := range t.Joints {
+		if joint.Free {
+			torsions = append(torsions, joint.Atoms)
 		}
 	}
 	return torsions
 }
 
+// Tree grows the backbone first and the chi angles next, so that every named torsion is a free
+// joint. It has no roots, and no joints, if no residue has N, CA and C.
+func (p *Protein) Tree() *Tree {
+	b := &treeBuilder{Protein: p, nodes: make([]treeNode, len(p.Atoms))}
+	b.growBackbone()
+	if len(b.tree.Roots) == 0 {
+		return &b.tree
+	}
+	b.growChiAngles()
+	b.followBonds()
+	b.growLooseAtoms()
+	return &b.tree
+}
+
+// treeNode is the state of one atom while the tree grows.
+type treeNode struct {
+	placed   bool
+	branched bool // an atom has been placed from this one
+	// The next atom that is placed from this one has its angle from parent, and its torsion from
+	// reference. That is the parent's parent for the first branch, and the first branch for others.
+	parent, reference int
+}
+
 type treeBuilder struct {
 	*Protein
-	Tree
-	placed, branched []bool
-	before           [][2]int // the atoms from which, with this one, its next neighbour is placed
-	order            []int
+	tree     Tree
+	nodes    []treeNode
+	order    []int // the atoms that are placed, in that order
+	followed int   // how many of those have had their bonds followed
 }
 
-// Tree grows the backbone first and the chi angles next, so that every named torsion is a free joint.
-// It has no roots, and no joints, if no residue has N, CA and C.
-func (p *Protein) Tree() *Tree {
-	n := len(p.Atoms)
-	b := &treeBuilder{Protein: p, placed: make([]bool, n), branched: make([]bool, n), before: make([][2]int, n)}
-	anchors := b.growBackbone()
-	if len(b.Roots) == 0 {
-		return &b.Tree
-	}
-	for _, t := range p.Torsions() {
-		if t.Kind >= Chi1 && t.Kind <= Chi5 && b.placed[t.Atoms[1]] {
-			b.grow(t.Atoms[1], t.Atoms[2], false)
-			b.grow(t.Atoms[2], t.Atoms[3], true)
-		}
-	}
-	done := b.growRest(0)
-	for atom, a := range p.Atoms {
-		if !b.placed[atom] { // bonded to nothing that is placed, so it rides on the nearest backbone
-			b.grow(anchors[a.Residue], atom, false)
-			done = b.growRest(done)
-		}
-	}
-	return &b.Tree
-}
+// The two kinds of joint, for grow.
+const (
+	turning = true
+	rigid   = false
+)
 
-// growBackbone returns the CA atom that each residue has, or that the nearest one before it has.
-func (b *treeBuilder) growBackbone() (anchors []int) {
-	previous, anchor := -1, -1
+func (b *treeBuilder) growBackbone() {
+	previousC := -1
 	for r := range b.Residues {
 		n, ca, c := b.Find(r, "N"), b.Find(r, "CA"), b.Find(r, "C")
 		switch {
-		case min(n, ca, c) < 0:
-			previous = -1
-		case previous >= 0 && slices.Contains(b.Bonded[previous], n):
-			b.grow(previous, n, true)
-			b.grow(n, ca, true)
-			b.grow(ca, c, true)
-			previous, anchor = c, ca
+		case !b.chemistry().HasBackbone(r):
+			previousC = -1
+		case previousC >= 0 && slices.Contains(b.Bonded[previousC], n):
+			b.grow(previousC, n, turning)
+			b.grow(n, ca, turning)
+			b.grow(ca, c, turning)
+			previousC = c
 		default:
-			b.Roots, b.order = append(b.Roots, [3]int{n, ca, c}), append(b.order, n, ca, c)
-			b.placed[n], b.placed[ca], b.placed[c], b.branched[ca] = true, true, true, true
-			b.before[n], b.before[ca], b.before[c] = [2]int{c, ca}, [2]int{c, n}, [2]int{n, ca}
-			previous, anchor = c, ca
+			b.addRoot(n, ca, c)
+			previousC = c
 		}
-		anchors, b.Stretch = append(anchors, anchor), append(b.Stretch, max(0, len(b.Roots)-1))
+		lastRoot := max(0, len(b.tree.Roots)-1)
+		b.tree.Stretch = append(b.tree.Stretch, lastRoot)
 	}
-	for r := 0; len(b.Roots) > 0 && anchors[r] < 0; r++ {
-		anchors[r] = b.Roots[0][1]
-	}
-	return anchors
 }
 
-// growRest follows the bonds of the placed atoms from the given one on, and returns how many are placed.
-func (b *treeBuilder) growRest(from int) int {
-	for ; from < len(b.order); from++ {
-		atom := b.order[from]
-		for _, next := range b.Bonded[atom] {
-			own, other := b.Atoms[atom].Residue, b.Atoms[next].Residue
-			if !b.placed[next] && (own == other || !b.hasBackbone(other)) {
-				b.Stretch[other] = b.Stretch[own]
-				b.grow(atom, next, !b.inRing(b.before[atom][1], atom))
+func (b *treeBuilder) addRoot(n, ca, c int) {
+	b.tree.Roots = append(b.tree.Roots, [3]int{n, ca, c})
+	b.order = append(b.order, n, ca, c)
+	b.nodes[n] = treeNode{placed: true, parent: ca, reference: c}
+	b.nodes[ca] = treeNode{placed: true, branched: true, parent: n, reference: c}
+	b.nodes[c] = treeNode{placed: true, parent: ca, reference: n}
+}
+
+func (b *treeBuilder) growChiAngles() {
+	for _, torsion := range b.Torsions() {
+		atoms := torsion.Atoms
+		if torsion.Kind.isChi() && b.nodes[atoms[1]].placed {
+			b.grow(atoms[1], atoms[2], rigid)
+			b.grow(atoms[2], atoms[3], turning)
+		}
+	}
+}
+
+// followBonds places all that bonds lead to from the placed atoms. It enters another residue only
+// if that has no backbone, so that no cross-link carries a side chain.
+func (b *treeBuilder) followBonds() {
+	for b.followed < len(b.order) {
+		atom := b.order[b.followed]
+		b.followed++
+		residue := b.Atoms[atom].Residue
+		for _, partner := range b.Bonded[atom] {
+			if b.nodes[partner].placed {
+				continue
 			}
+			other := b.Atoms[partner].Residue
+			if other != residue && b.chemistry().HasBackbone(other) {
+				continue
+			}
+			b.tree.Stretch[other] = b.tree.Stretch[residue]
+			turns := !b.inRing(b.nodes[atom].parent, atom)
+			b.grow(atom, partner, turns)
 		}
 	}
-	return from
 }
 
-// grow places an atom from a neighbour. Only a neighbour's first branch can turn; the others follow it.
+// growLooseAtoms places the atoms that are bonded to nothing that is placed. Each is carried by the
+// CA of its own residue or of the nearest one before it, and failing that by the first root's.
+func (b *treeBuilder) growLooseAtoms() {
+	carriers := make([]int, len(b.Residues))
+	carrier := b.tree.Roots[0][1]
+	for r := range b.Residues {
+		if b.chemistry().HasBackbone(r) {
+			carrier = b.Find(r, "CA")
+		}
+		carriers[r] = carrier
+	}
+	for i, atom := range b.Atoms {
+		if !b.nodes[i].placed {
+			b.grow(carriers[atom.Residue], i, rigid)
+			b.followBonds()
+		}
+	}
+}
+
+// grow places an atom from a placed one, unless it has its place already. Only the first branch of
+// an atom can turn, and the others keep their angle to it.
 func (b *treeBuilder) grow(from, atom int, turns bool) {
-	if b.placed[atom] {
+	if b.nodes[atom].placed {
 		return
 	}
-	before := b.before[from]
-	b.Joints = append(b.Joints, Joint{[4]int{before[0], before[1], from, atom}, turns && !b.branched[from]})
-	b.placed[atom], b.before[atom], b.order = true, [2]int{before[1], from}, append(b.order, atom)
-	if !b.branched[from] {
-		b.branched[from], b.before[from][0] = true, atom
+	stem := &b.nodes[from]
+	b.tree.Joints = append(b.tree.Joints, Joint{
+		Atoms: [4]int{stem.reference, stem.parent, from, atom},
+		Free:  turns && !stem.branched,
+	})
+	b.nodes[atom] = treeNode{placed: true, parent: from, reference: stem.parent}
+	b.order = append(b.order, atom)
+	if !stem.branched {
+		stem.branched = true
+		stem.reference = atom
 	}
 }
 
-// inRing reports whether the bond from first to last is in a ring within their residue. A turn about the
-// bond from CA to N counts as free all the same, as it is in the backbone.
+// inRing reports whether the bond from first to last is in a ring within their residue. A turn
+// about the bond from CA to N counts as free all the same, as it is in the backbone.
 func (b *treeBuilder) inRing(first, last int) bool {
 	if b.Atoms[last].Name == "N" {
 		return false
 	}
+	residue := b.Atoms[last].Residue
+	// The search is for another way from first to last than their own bond.
 	reached := []int{first}
 	for i := 0; i < len(reached); i++ {
 		for _, next := range b.Bonded[reached[i]] {
-			if next == last && i > 0 {
-				return true
+			if next == last {
+				if reached[i] != first {
+					return true
+				}
+				continue
 			}
-			if next != last && b.Atoms[next].Residue == b.Atoms[last].Residue && !slices.Contains(reached, next) {
+			if b.Atoms[next].Residue == residue && !slices.Contains(reached, next) {
 				reached = append(reached, next)
 			}
 		}

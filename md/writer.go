@@ -6,6 +6,9 @@ import (
 	"path/filepath"
 
 	"github.com/google/renameio/v2"
+
+	"github.com/ldfpg/ldfpg/internal/formats"
+	"github.com/ldfpg/ldfpg/internal/formats/codec"
 )
 
 // Writer writes structures in the format that its file's name gives. The file appears, or replaces
@@ -13,25 +16,35 @@ import (
 type Writer struct {
 	file    *renameio.PendingFile
 	out     *bufio.Writer
-	encoder encoder
+	encoder codec.Encoder
 	atoms   int
 }
 
 // Create starts a file of that many structures of the protein. Close it when done.
 func Create(path string, p *Protein, frames int) (*Writer, error) {
-	f, err := formatFor(path, "written", func(f format) bool { return f.encoder != nil })
+	const bufferBytes = 64 << 10
+	newEncoder, err := formats.EncoderFor(path)
 	if err != nil {
 		return nil, err
 	}
-	if gzipped(path) {
-		return nil, fault(path, "cannot be written packed; drop .gz from its name")
-	}
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o666))
+	file, err := renameio.NewPendingFile(path,
+		renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o666))
 	if err != nil {
-		return nil, fault(path, "cannot be written: %w; check that its folder exists and is yours", pathless(err))
+		return nil, formats.Fault(path,
+			"cannot be written: %w; check that its folder exists and is yours", codec.WithoutPath(err))
 	}
-	out := bufio.NewWriterSize(file, 1<<16)
-	return &Writer{file, out, f.encoder(out, p, frames), len(p.Atoms)}, nil
+	out := bufio.NewWriterSize(file, bufferBytes)
+	return &Writer{
+		file:    file,
+		out:     out,
+		encoder: newEncoder(out, p.ensemble(frames)),
+		atoms:   len(p.Atoms),
+	}, nil
+}
+
+// ensemble tells an encoder what it needs to know of the protein.
+func (p *Protein) ensemble(structures int) codec.Ensemble {
+	return codec.Ensemble{Topology: p.listing(), Structures: structures, EndsChain: p.endsChain}
 }
 
 // Write appends one structure.
@@ -39,12 +52,12 @@ func (w *Writer) Write(x []float32) error {
 	if len(x) != 3*w.atoms {
 		return fmt.Errorf("a structure of %d atoms was given for a protein of %d", len(x)/3, w.atoms)
 	}
-	return w.encoder.write(x)
+	return w.encoder.Write(x)
 }
 
 // Commit puts the finished file in its place.
 func (w *Writer) Commit() error {
-	if err := w.encoder.finish(); err != nil {
+	if err := w.encoder.Finish(); err != nil {
 		return err
 	}
 	if err := w.out.Flush(); err != nil {
