@@ -6,11 +6,13 @@ package parallel
 
 import (
 	"context"
+	"errors"
 	"runtime"
 	"slices"
+	"sync"
 	"sync/atomic"
 
-	"github.com/sourcegraph/conc/pool"
+	"github.com/sourcegraph/conc"
 )
 
 // waitingWorkers is how many bodies Waiting runs at once.
@@ -35,7 +37,7 @@ func Waiting(ctx context.Context, n int, body func(i int) error) error {
 }
 
 // spread lets a few workers take the indices from one counter. That costs far less than handing
-// each index to the pool, which matters when the body is short.
+// each index to a goroutine, which matters when the body is short.
 func spread(ctx context.Context, workers, n int, body func(i int) error) error {
 	var taken atomic.Int64
 	worker := func(ctx context.Context) error {
@@ -59,9 +61,40 @@ func spread(ctx context.Context, workers, n int, body func(i int) error) error {
 // Together runs all jobs at once, and waits for them. The first error or panic ends the context of
 // the others, so each job must return soon after its context ends.
 func Together(ctx context.Context, jobs ...func(ctx context.Context) error) error {
-	group := pool.New().WithContext(ctx).WithCancelOnError().WithFirstError()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	g := group{cancel: cancel}
 	for _, job := range jobs {
-		group.Go(job)
+		g.goroutines.Go(func() { g.run(ctx, job) })
 	}
-	return group.Wait()
+	g.goroutines.Wait()
+	return g.firstError
+}
+
+// group is the jobs of one call of Together. conc's pool could do the same, but it hands each job
+// over through a channel, which makes a short loop take half as long again.
+type group struct {
+	goroutines conc.WaitGroup // catches a panic, and throws it again in Wait
+	cancel     context.CancelCauseFunc
+	failed     sync.Once
+	firstError error
+}
+
+var errPanicked = errors.New("another job panicked")
+
+func (g *group) run(ctx context.Context, job func(ctx context.Context) error) {
+	err := errPanicked // stays so unless the job returns
+	defer func() {
+		if err != nil {
+			g.fail(err)
+		}
+	}()
+	err = job(ctx)
+}
+
+func (g *group) fail(err error) {
+	g.failed.Do(func() {
+		g.firstError = err
+		g.cancel(err)
+	})
 }
