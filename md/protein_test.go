@@ -53,7 +53,8 @@ func TestReceptorTorsionsMatchGolden(t *testing.T) {
 		got := slices.DeleteFunc(p.Torsions(), func(t Torsion) bool { return t.Kind != kind })
 		Equal(t, name+" count", len(got), len(want.Atoms))
 		for i, torsion := range got {
-			Equal(t, name, torsion, Torsion{Kind: kind, Residue: want.Residues[i], Atoms: want.Atoms[i]})
+			wanted := Torsion{Kind: kind, Residue: want.Residues[i], Atoms: want.Atoms[i]}
+			Equal(t, name, torsion, wanted)
 			difference := geom.Dihedral(p.Reference, torsion.Atoms) - want.Radians[i]
 			golden.Tolerance.Check(t, name, math.Remainder(difference, 2*math.Pi), 0)
 		}

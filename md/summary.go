@@ -62,7 +62,7 @@ func (s *System) Summarise(ctx context.Context, options Scan) (*Summary, error) 
 		summary.addFrame(s, x)
 		return nil
 	})
-	// The summary of the frames before a fault is returned with its error.
+	// After a fault, the summary of the frames before it is returned with the error.
 	holdOut(counts.trajectories)
 	summary.Runs = counts.trajectories
 	for _, trajectory := range summary.Runs {

@@ -73,7 +73,7 @@ func (p *Protein) chiTorsions(r int) []Torsion {
 	for i, names := range chemistry.ChiPath {
 		path[i] = p.Find(r, names...)
 	}
-	var torsions []Torsion
+	torsions := make([]Torsion, 0, Chi5-Chi1+1)
 	for kind := Chi1; kind <= Chi5; kind++ {
 		atoms := [4]int(path[kind-Chi1:])
 		torsions = append(torsions, Torsion{Kind: kind, Residue: r, Atoms: atoms})

@@ -20,8 +20,8 @@ func synonyms(residue string) [][]string {
 	}
 }
 
-// otherNames returns the names that an atom of a residue may have in other files, its own first.
-func otherNames(atom, residue string) []string {
+// possibleNames returns the names that an atom of a residue may have in other files, its own first.
+func possibleNames(atom, residue string) []string {
 	for _, group := range synonyms(residue) {
 		if slices.Contains(group, atom) {
 			return append([]string{atom}, group...)

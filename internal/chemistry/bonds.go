@@ -53,9 +53,9 @@ func (t *Topology) PeptideAtoms(residue int) (carbon, nitrogen int, found bool) 
 
 // namedBonds returns the bonds of a residue that follow from the names of its atoms.
 func (t *Topology) namedBonds(residue int) [][2]int {
-	var bonds [][2]int
-	standard := StandardName(t.Residues[residue].Name)
-	for _, names := range bondsByName[standard] {
+	possible := bondsByName[StandardName(t.Residues[residue].Name)]
+	bonds := make([][2]int, 0, len(possible))
+	for _, names := range possible {
 		i, j := t.Find(residue, names[0]), t.Find(residue, names[1])
 		if i >= 0 && j >= 0 {
 			bonds = append(bonds, [2]int{min(i, j), max(i, j)})

@@ -58,5 +58,5 @@ func (t *Topology) HeavyAtoms(residue int) []int {
 // NamesFor returns the names that an atom may have in other files, its own first.
 func (t *Topology) NamesFor(atom int) []string {
 	a := t.Atoms[atom]
-	return otherNames(a.Name, t.Residues[a.Residue].Name)
+	return possibleNames(a.Name, t.Residues[a.Residue].Name)
 }

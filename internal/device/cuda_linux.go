@@ -19,7 +19,7 @@ func openCUDA() (compute.Backend, error) {
 }
 
 // driverInstalled tells whether NVIDIA's driver is here at all. It reads the text of the backend's
-// refusal, because the backend exports no error to compare with. It also looks for the kernel's
+// refusal, because the backend exports no error to compare with. It also checks for the kernel's
 // part of the driver, which a container may have without the library.
 func driverInstalled(refusal error) bool {
 	hasLibrary := !strings.Contains(refusal.Error(), "could not find CUDA driver library")

@@ -113,7 +113,8 @@ func TestAGPUThatLoadsAndCannotComputeIsNotPresent(t *testing.T) {
 			Equal(t, "a driver", hasDriver, true)
 
 			_, err := Resolve(CUDA)
-			Refused(t, err, "device cuda cannot be used", cause, "R550", "7.5", "cuBLAS", "--device cpu")
+			Refused(t, err, "device cuda cannot be used", cause,
+				"R550", "7.5", "cuBLAS", "--device cpu")
 			Equal(t, "line breaks", strings.Count(err.Error(), "\n"), 0)
 
 			install(t, XLA, &gpu)

@@ -3,6 +3,7 @@
 // the cause and a remedy.
 //
 // A cursor is one pass through the trajectories. Each check that it makes has a file of its own.
+// The checks are tested through package md, in the way that users meet them.
 package intake
 
 import (

@@ -81,9 +81,10 @@ func (m *matching) shortestPath(row int) (free int, reached []int) {
 // relax shortens the paths to some columns by going through a row, which was reached by the column
 // via. It returns the position among them of the nearest one, and the length of its path.
 func (m *matching) relax(row, via int, toRow float64, columns []int) (nearest int, length float64) {
+	// Lists of one known length need only one check of the index in the loop.
 	costs := m.cost.Row(row)
-	distance := m.distance
-	price := m.price
+	distance := m.distance[:len(costs)]
+	price := m.price[:len(costs)]
 	length = math.Inf(1)
 	for k, j := range columns {
 		if through := toRow + float64(costs[j]) - price[j]; through < distance[j] {

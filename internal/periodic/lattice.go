@@ -79,7 +79,8 @@ func (l *Lattice) shiftsToMeet(a, b box) []geom.Vec {
 	for i := int(math.Ceil(least.X)); float64(i) <= most.X; i++ {
 		for j := int(math.Ceil(least.Y)); float64(j) <= most.Y; j++ {
 			for k := int(math.Ceil(least.Z)); float64(k) <= most.Z; k++ {
-				if zero := [3]int{i, j, k} == [3]int{}; !zero {
+				isZero := i == 0 && j == 0 && k == 0
+				if !isZero {
 					shifts = append(shifts, l.vector(i, j, k))
 				}
 			}

@@ -91,7 +91,8 @@ func openCIF(in io.Reader) (*cifRecords, error) {
 	c := &cifRecords{cifTokens: cifTokens{lines: newLines(in)}}
 	columnNames, err := c.readHeader()
 	if errors.Is(err, io.EOF) {
-		return nil, errors.New("has no table of atoms (_atom_site); it is cut short, or not a structure")
+		return nil, errors.New("has no table of atoms (_atom_site); " +
+			"it is cut short, or not a structure")
 	}
 	if err != nil {
 		return nil, codec.InHeader(err)

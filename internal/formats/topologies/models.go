@@ -118,7 +118,8 @@ func (d *modelDecoder) endModel(end record) error {
 // whole model before it, which shows that the file's columns are right.
 func (d *modelDecoder) explain(err error) error {
 	short, isShort := errors.AsType[shortRecordError](err)
-	if isShort && short.lastLine && d.firstAtoms > 0 {
+	endsWithinRecord := isShort && short.lastLine
+	if endsWithinRecord && d.firstAtoms > 0 {
 		return io.ErrUnexpectedEOF
 	}
 	return err

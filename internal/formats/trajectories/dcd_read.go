@@ -248,8 +248,8 @@ func dcdCell(values reals, fromCHARMM bool) periodic.Cell {
 		return periodic.CellOf([6]float64{a, b, c, degrees(alpha), degrees(beta), degrees(gamma)})
 	}
 	cannotBeDegrees := least <= 0 || most >= 180
-	likeMatrix := most < min(a, b, c)/2 && least < 60
-	if cannotBeDegrees || (fromCHARMM && likeMatrix) {
+	likelyMatrix := fromCHARMM && most < min(a, b, c)/2 && least < 60
+	if cannotBeDegrees || likelyMatrix {
 		return periodic.Cell{
 			a, gamma, beta,
 			gamma, b, alpha,

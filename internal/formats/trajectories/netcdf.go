@@ -78,7 +78,8 @@ func checkAmberVariable(h *netCDFHeader, name string) error {
 	}
 	rightShape := name == amberCoordinates || slices.Equal(v.shape, []int64{3})
 	inRecord := v.perFrame && v.start+v.bytes <= h.recordStart+h.recordBytes
-	if !v.kind.isReal() || !rightShape || !inRecord {
+	readable := v.kind.isReal() && rightShape && inRecord
+	if !readable {
 		return errNetCDFDamaged
 	}
 	inAngstrom := v.units == "" || strings.HasPrefix(strings.ToLower(v.units), "angstrom")
