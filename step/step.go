@@ -58,6 +58,9 @@ type Info struct {
 	// ReadsInPlace is the step's promise never to write to its inputs. It is then given the store's own
 	// folders. Any other step is given copies.
 	ReadsInPlace bool
+	// Provides holds values that other code of the program needs in order to use the step's artifacts.
+	// A step that trains a part of a model lists that model.Part here.
+	Provides []any `json:"-"`
 }
 
 // Step is a defined step.
