@@ -1,9 +1,8 @@
 package train
 
 import (
+	"cmp"
 	"errors"
-	"math"
-	"slices"
 )
 
 // Options are the settings of a training. Embed them in a step's parameters.
@@ -19,11 +18,16 @@ type Options struct {
 	CheckpointSeconds float64 `json:"checkpoint_seconds" above:"0" key:"-" doc:"longest time between checkpoints; they come sooner while they cost under 1% of the time"`
 }
 
-// Defaults returns options for a training of that many steps, with a cosine schedule.
-func Defaults(steps, batch int, learningRate float64) Options {
+// Defaults returns options for that many training steps, with a cosine schedule.
+func Defaults(updates, batch int, learningRate float64) Options {
 	return Options{
-		Steps: steps, Batch: batch, LearningRate: learningRate,
-		RateSchedule: "cosine", Beta2: 0.99, Seed: 1, CheckpointSeconds: 60,
+		Steps:             updates,
+		Batch:             batch,
+		LearningRate:      learningRate,
+		RateSchedule:      "cosine",
+		Beta2:             0.99,
+		Seed:              1,
+		CheckpointSeconds: 60,
 	}
 }
 
@@ -38,47 +42,11 @@ func (o Options) Check() error {
 	return nil
 }
 
-// schedule says which rows and which learning rate each step gets.
-type schedule struct {
-	Options
-	rows     []int
-	shuffled []int
-	epoch    int
-	perEpoch int // an incomplete last batch is dropped
-}
-
-func newSchedule(o Options, rows []int) *schedule {
-	o.Batch = min(o.Batch, len(rows))
-	s := &schedule{Options: o, rows: rows, epoch: -1, perEpoch: len(rows) / o.Batch}
-	if o.Steps == 0 {
-		s.Steps = o.Epochs * s.perEpoch
+// completedBy returns the options with a task's usual values for those that are left open.
+func (o Options) completedBy(task Task) Options {
+	o.Batch = cmp.Or(o.Batch, task.UsualBatch, 32)
+	if o.Epochs == 0 {
+		o.Steps = cmp.Or(o.Steps, task.UsualSteps)
 	}
-	return s
-}
-
-func (s *schedule) batch(step int) []int {
-	if epoch := step / s.perEpoch; epoch != s.epoch {
-		s.epoch, s.shuffled = epoch, slices.Clone(s.rows)
-		Random(s.Seed, "epoch", epoch).Shuffle(len(s.rows), func(i, j int) {
-			s.shuffled[i], s.shuffled[j] = s.shuffled[j], s.shuffled[i]
-		})
-	}
-	return s.shuffled[step%s.perEpoch*s.Batch:][:s.Batch]
-}
-
-func (s *schedule) rate(step int) float64 {
-	if s.RateSchedule == "constant" {
-		return s.LearningRate
-	}
-	at, total := float64(step), float64(s.Steps)
-	return s.LearningRate * min(1, (at+1)/(0.03*total)) * (1 + math.Cos(math.Pi*at/total)) / 2
-}
-
-// Spread returns n of the rows, evenly spaced. With fewer rows than that, some repeat.
-func Spread(rows []int, n int) []int {
-	out := make([]int, n)
-	for i := range out {
-		out[i] = rows[i*len(rows)/n]
-	}
-	return out
+	return o
 }

@@ -3,10 +3,10 @@ package train
 import "math"
 
 // origin says where a training began. Every checkpoint repeats it, which is how a training tells its own
-// checkpoints from the last one of the training that it continues.
+// checkpoints from the last one of its parent, the training that it continues.
 type origin struct {
-	InitFrom  string `json:"init_from,omitempty"` // names the training that it continues
-	Inherited int    `json:"inherited,omitempty"` // the steps that that one took
+	InitFrom  string `json:"init_from,omitempty"` // names the parent
+	Inherited int    `json:"inherited,omitempty"` // the updates that the parent made
 }
 
 // parentOf names the training that the host's continues, or returns "".
@@ -18,22 +18,24 @@ func parentOf(host Host) string {
 	return continuing.InitFrom()
 }
 
-// inheritedBy reports whether a saved state is that of the parent of a training, rather than the training's own.
+// inheritedBy reports whether a saved state is that of a training's parent, and not the training's own.
 func (s *state) inheritedBy(parent string, length int) bool {
 	switch {
 	case s.Length != length:
 		return true
 	case parent == "":
 		return false
-	case s.Origin == nil: // a parent has always finished
+	case s.Origin == nil:
+		// The checkpoint does not say where it began. It can be the parent's only if it is finished.
 		return s.Step == s.Length
 	}
 	return s.Origin.InitFrom != parent
 }
 
-// lastStep returns where a share of the steps after the inherited ones ends. A share is at least one step.
-func lastStep(share float64, inherited, length int) int {
-	const rounding = 1e-6 // keeps a third of 300 steps from becoming 101
+// lastUpdate returns where a look ends that makes a share of the updates after the inherited ones. It
+// makes at least one.
+func lastUpdate(share float64, inherited, length int) int {
+	const rounding = 1e-6 // This keeps a third of 300 updates from becoming 101.
 	own := math.Ceil(share*float64(length-inherited) - rounding)
 	return min(length, inherited+max(1, int(own)))
 }

@@ -3,45 +3,41 @@ package train
 import (
 	"context"
 	"errors"
+	"slices"
 	"testing"
+
+	"github.com/google/go-cmp/cmp"
 
 	. "github.com/ldfpg/ldfpg/internal/testkit"
 	"github.com/ldfpg/ldfpg/step"
 )
 
-// trainLine runs a training of some length, with a snapshot 5 steps before its end, and counts the steps taken.
-func trainLine(ctx context.Context, host *MemoryHost, length int) (result *Result, taken int, err error) {
+// trainLine trains to some length, with a snapshot 5 updates before the end. It counts the updates made.
+func trainLine(ctx context.Context, host *MemoryHost, length int) (result *Result, made int, err error) {
 	task := line("offset")
-	task.Snapshots = func(steps, _ int) []int { return []int{steps - 5} }
-	onStep := host.OnStep
-	defer func() { host.OnStep = onStep }()
-	host.OnStep = func(step int) {
-		taken++
-		if onStep != nil {
-			onStep(step)
+	task.Snapshots = func(updates, _ int) []int { return []int{updates - 5} }
+	onUpdate := host.OnStep
+	defer func() { host.OnStep = onUpdate }()
+	host.OnStep = func(update int) {
+		made++
+		if onUpdate != nil {
+			onUpdate(update)
 		}
 	}
 	result, err = Run(ctx, host, Defaults(length, 4, 0.1), task)
-	return result, taken, err
+	return result, made, err
 }
 
-func finish(t *testing.T, host *MemoryHost, length int) (result *Result, taken int) {
+func finish(t *testing.T, host *MemoryHost, length int) (result *Result, made int) {
 	t.Helper()
-	result, taken, err := trainLine(t.Context(), host, length)
+	result, made, err := trainLine(t.Context(), host, length)
 	OK(t, err)
-	return result, taken
+	return result, made
 }
 
 func interrupt(t *testing.T, host *MemoryHost, length, at int) {
 	t.Helper()
-	ctx, cancel := context.WithCancel(t.Context())
-	defer cancel()
-	host.OnStep = func(step int) {
-		if step == at {
-			cancel()
-		}
-	}
-	_, _, err := trainLine(ctx, host, length)
+	_, _, err := trainLine(cancelAt(t, host, at), host, length)
 	host.OnStep = nil
 	Equal(t, "interrupted", errors.Is(err, context.Canceled), true)
 }
@@ -59,8 +55,10 @@ func finished(t *testing.T, length int) *MemoryHost {
 
 func sameResult(t *testing.T, got, want *Result) {
 	t.Helper()
-	Equal(t, "curve", got.Curve, want.Curve)
-	Equal(t, "weights", Must(got.Weights.Encode())(t), Must(want.Weights.Encode())(t))
+	if diff := cmp.Diff(want.Curve, got.Curve); diff != "" {
+		t.Errorf("curve (-want +got):\n%s", diff)
+	}
+	Equal(t, "weights", encoded(t, got.Weights), encoded(t, want.Weights))
 	Equal(t, "snapshots", len(got.Snapshots), len(want.Snapshots))
 }
 
@@ -71,36 +69,40 @@ func withoutOrigin(t *testing.T, host *MemoryHost) {
 	OK(t, saved.Note(stateNote, &note))
 	delete(note, "origin")
 	OK(t, saved.SetNote(stateNote, note))
-	host.Checkpoint = Must(saved.Encode())(t)
+	host.Checkpoint = encoded(t, saved)
 }
 
-func TestALookTrainsItsShareOfTheStepsThatRemain(t *testing.T) {
+func TestALookTrainsItsShareOfTheUpdatesThatRemain(t *testing.T) {
+	const inherited, length = 100, 140
 	grandparent := finished(t, 60)
 	parent := continuing(grandparent)
-	finish(t, parent, 100)
-	whole, _ := finish(t, continuing(parent), 140)
+	finish(t, parent, inherited)
+	whole, _ := finish(t, continuing(parent), length)
 
 	host := continuing(parent)
 	for _, look := range []struct {
-		share     float64
-		stop, end int
-	}{{0.25, 103, 110}, {0.5, 117, 120}} {
+		share              float64
+		interruptedAt, end int
+	}{
+		{share: 0.25, interruptedAt: 103, end: 110},
+		{share: 0.5, interruptedAt: 117, end: 120},
+	} {
 		direct := continuing(parent)
 		direct.Undone = 1 - look.share
-		want, taken := finish(t, direct, 140)
-		Equal(t, "steps of a look from the start", taken, look.end-100)
-		Equal(t, "the end of its curve", want.Curve[len(want.Curve)-1].Step, look.end)
+		want, made := finish(t, direct, length)
+		Equal(t, "updates of a look from the start", made, look.end-inherited)
+		Equal(t, "the end of its curve", lastOf(want.Curve).Step, look.end)
 		Equal(t, "the end that it reports", direct.Total, look.end)
 
 		host.Undone = direct.Undone
-		interrupt(t, host, 140, look.stop)
-		got, taken := finish(t, host, 140)
-		Equal(t, "steps after resuming", taken, look.end-look.stop)
+		interrupt(t, host, length, look.interruptedAt)
+		got, made := finish(t, host, length)
+		Equal(t, "updates after resuming", made, look.end-look.interruptedAt)
 		sameResult(t, got, want)
 	}
 	host.Undone = 0
-	got, taken := finish(t, host, 140)
-	Equal(t, "steps after the last look", taken, 20)
+	got, made := finish(t, host, length)
+	Equal(t, "updates after the last look", made, 20)
 	sameResult(t, got, whole)
 }
 
@@ -127,8 +129,8 @@ func TestACheckpointThatDoesNotSayWhereItBeganResumes(t *testing.T) {
 	_, _, err := trainLine(t.Context(), &look, 40)
 	Equal(t, "a look cannot find its share, and starts anew", step.IsLostCheckpoint(err), true)
 
-	got, taken := finish(t, host, 40)
-	Equal(t, "steps after resuming", taken, 15)
+	got, made := finish(t, host, 40)
+	Equal(t, "updates after resuming", made, 15)
 	sameResult(t, got, whole)
 	withoutOrigin(t, host)
 	got, _ = finish(t, host, 40)
@@ -140,8 +142,8 @@ func TestWithoutInitFromALookNeedsNoOrigin(t *testing.T) {
 	host := &MemoryHost{Undone: 0.5}
 	interrupt(t, host, 40, 7)
 	withoutOrigin(t, host)
-	got, taken := finish(t, host, 40)
-	Equal(t, "steps after resuming", taken, 13)
+	got, made := finish(t, host, 40)
+	Equal(t, "updates after resuming", made, 13)
 	sameResult(t, got, want)
 }
 
@@ -154,10 +156,10 @@ func TestLostSnapshotsAreFoundBeforeAnyTraining(t *testing.T) {
 	for name, host := range hosts {
 		for _, kept := range []map[int][]byte{nil, {35: []byte("damaged")}} {
 			host.Kept = kept
-			_, taken, err := trainLine(t.Context(), host, 40)
+			_, made, err := trainLine(t.Context(), host, 40)
 			Refused(t, err, "snapshot of step 35")
 			Equal(t, name+": a lost checkpoint", step.IsLostCheckpoint(err), true)
-			Equal(t, name+": steps taken", taken, 0)
+			Equal(t, name+": updates made", made, 0)
 		}
 	}
 }
@@ -178,12 +180,19 @@ func TestAStoreThatIsDownLosesNoCheckpoint(t *testing.T) {
 func TestTheSnapshotsOfInitFromAreNeverMissed(t *testing.T) {
 	parent := finished(t, 20)
 	withoutOrigin(t, parent)
-	for _, next := range []struct{ length, taken, snapshots int }{{20, 0, 0}, {40, 20, 1}, {40, 0, 0}, {40, 0, 0}} {
+	// Each of these trainings continues the one before.
+	for _, next := range []struct{ length, made, snapshots int }{
+		{length: 20, made: 0, snapshots: 0},
+		{length: 40, made: 20, snapshots: 1},
+		{length: 40, made: 0, snapshots: 0},
+		{length: 40, made: 0, snapshots: 0},
+	} {
 		host := continuing(parent)
-		result, taken := finish(t, host, next.length)
-		Equal(t, "steps taken", taken, next.taken)
+		result, made := finish(t, host, next.length)
+		Equal(t, "updates made", made, next.made)
 		Equal(t, "snapshots", len(result.Snapshots), next.snapshots)
-		Equal(t, "its own checkpoint", host.Saved[max(0, len(host.Saved)-1):], []int{next.length})
+		Equal(t, "it has a checkpoint of its own", slices.Contains(host.Saved, next.length), true)
+		Equal(t, "its last checkpoint", lastOf(host.Saved), next.length)
 		again, _ := finish(t, host, next.length)
 		sameResult(t, again, result)
 		parent = host

@@ -26,17 +26,17 @@ func (l *loop) keepSnapshot(ctx context.Context) error {
 
 func (l *loop) recallSnapshots(ctx context.Context) ([]*Weights, error) {
 	snapshots := make([]*Weights, len(l.Kept))
-	for i, step := range l.Kept {
-		data, err := l.host.Recall(ctx, step)
+	for i, update := range l.Kept {
+		data, err := l.host.Recall(ctx, update)
 		if err != nil {
-			return nil, fmt.Errorf("reading the snapshot of step %d: %w", step, err)
+			return nil, fmt.Errorf("reading the snapshot of step %d: %w", update, err)
 		}
 		if data == nil {
-			return nil, lostCheckpoint{fmt.Errorf("the snapshot of step %d is gone", step)}
+			return nil, lostCheckpoint{fmt.Errorf("the snapshot of step %d is gone", update)}
 		}
 		snapshots[i], err = Decode(data)
 		if err != nil {
-			return nil, lostCheckpoint{fmt.Errorf("the snapshot of step %d cannot be read: %w", step, err)}
+			return nil, lostCheckpoint{fmt.Errorf("the snapshot of step %d cannot be read: %w", update, err)}
 		}
 	}
 	return snapshots, nil

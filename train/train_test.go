@@ -13,6 +13,7 @@ import (
 	"github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/core/tensors"
 	"github.com/gomlx/gomlx/ml/layers"
+	"gonum.org/v1/gonum/floats"
 	"pgregory.net/rapid"
 
 	. "github.com/ldfpg/ldfpg/internal/testkit"
@@ -34,83 +35,103 @@ func TestAdamMatchesGolden(t *testing.T) {
 	}
 	Golden(t, "adam", &golden)
 	Equal(t, "cases", len(golden.Cases), 3)
+	size := len(golden.Initial)
 	for _, c := range golden.Cases {
-		given, zeros := NewWeights(), make([]float64, len(golden.Initial))
+		// The moments are given too, so that they are in float64.
+		given := NewWeights()
 		given.Tensors["p"] = tensors.FromValue(golden.Initial)
-		given.Tensors["adam/first/p"], given.Tensors["adam/second/p"] = tensors.FromValue(zeros), tensors.FromValue(zeros)
-		m, optimiser := Must(Open(Device(), given))(t), adam{golden.Beta2, c.Decay}
-		step := m.CompileTraining(func(n Net, in []*graph.Node) []*graph.Node {
-			loss := graph.ReduceAllSum(graph.Mul(n.Param("p", nil, len(zeros)), in[1]))
-			optimiser.minimise(n, loss, in[0])
+		given.Tensors["adam/first/p"] = tensors.FromValue(make([]float64, size))
+		given.Tensors["adam/second/p"] = tensors.FromValue(make([]float64, size))
+		m := Must(Open(Device(), given))(t)
+		valueOf := func(name string) []float64 { return Flat(Must(m.Weights())(t).Tensors[name].Value()) }
+
+		optimiser := adam{beta2: golden.Beta2, decay: c.Decay}
+		update := m.CompileTraining(func(n Net, in []*graph.Node) []*graph.Node {
+			factors, gradient := in[0], in[1]
+			loss := graph.ReduceAllSum(graph.Mul(n.Param("p", nil, size), gradient))
+			optimiser.minimise(n, loss, factors)
 			return []*graph.Node{loss}
 		})
 		for i, gradient := range golden.Gradients {
-			Must(step.Call(tensors.FromValue(optimiser.factors(c.LR, i+1)), tensors.FromValue(gradient)))(t)
-			golden.Tolerance.Check(t, "weights", Must(m.Weights())(t).Tensors["p"].Value(), c.After[i])
+			factors := tensors.FromValue(optimiser.factors(c.LR, i+1))
+			Must(update.Call(factors, tensors.FromValue(gradient)))(t)
+			golden.Tolerance.Check(t, "weights", valueOf("p"), c.After[i])
 		}
-		moments := Must(m.Weights())(t).Tensors
-		for i := range zeros {
-			golden.Tolerance.Check(t, "m", (1-adamBeta1)*Flat(moments["adam/first/p"].Value())[i], c.First[i])
-			golden.Tolerance.Check(t, "v", (1-golden.Beta2)*Flat(moments["adam/second/p"].Value())[i], c.Second[i])
-		}
+		// PyTorch keeps decaying means, where we keep decaying sums.
+		first, second := valueOf("adam/first/p"), valueOf("adam/second/p")
+		floats.Scale(1-adamBeta1, first)
+		floats.Scale(1-golden.Beta2, second)
+		golden.Tolerance.Check(t, "m", first, c.First)
+		golden.Tolerance.Check(t, "v", second, c.Second)
 		m.Close()
 	}
 }
 
-// line learns y = 3x - 1 from noisy points, through one variable of ours and one of GoMLX's layers.
-func line(name string) Task {
+// line learns y = 3x - 1 from noisy points, through one of GoMLX's layers and a named variable of ours.
+func line(variable string) Task {
 	return Task{
-		Train: []int{0, 1, 2, 3, 4, 5, 6, 7, 8}, HeldOut: []int{9, 10},
+		Train:   []int{0, 1, 2, 3, 4, 5, 6, 7, 8},
+		HeldOut: []int{9, 10},
 		Batch: func(rows []int, rng *rand.Rand) ([]*tensors.Tensor, error) {
-			x, y := make([]float32, len(rows)), make([]float32, len(rows))
-			for i, row := range rows {
-				x[i] = float32(row) / 10
-				y[i] = 3*x[i] - 1 + float32(0.01*rng.NormFloat64())
+			var x, y [][]float32
+			for _, row := range rows {
+				at := float32(row) / 10
+				x = append(x, []float32{at})
+				y = append(y, []float32{3*at - 1 + float32(0.01*rng.NormFloat64())})
 			}
-			return []*tensors.Tensor{tensors.FromFlatDataAndDimensions(x, len(x), 1), tensors.FromFlatDataAndDimensions(y, len(y), 1)}, nil
+			return []*tensors.Tensor{tensors.FromValue(x), tensors.FromValue(y)}, nil
 		},
 		Loss: func(n Net, batch []*graph.Node) *graph.Node {
-			got := graph.Add(layers.NewDense(n.Scope(), batch[0], 1).Done(), n.Param(name, Normal(1), 1, 1))
-			return graph.ReduceAllMean(graph.Square(graph.Sub(got, batch[1])))
+			x, y := batch[0], batch[1]
+			sloped := layers.NewDense(n.Scope(), x, 1).Done()
+			got := graph.Add(sloped, n.Param(variable, Normal(1), 1, 1))
+			return graph.ReduceAllMean(graph.Square(graph.Sub(got, y)))
 		},
 	}
 }
 
+func encoded(t *testing.T, w *Weights) []byte { return Must(w.Encode())(t) }
+
+func lastOf[T any](items []T) T { return items[len(items)-1] }
+
+// cancelAt returns a context that ends once the host has been told of an update.
+func cancelAt(t *testing.T, host *MemoryHost, at int) context.Context {
+	ctx, cancel := context.WithCancel(t.Context())
+	t.Cleanup(cancel)
+	host.OnStep = func(update int) {
+		if update == at {
+			cancel()
+		}
+	}
+	return ctx
+}
+
 func TestTrainingLearnsAndResumesBitForBit(t *testing.T) {
 	options := Defaults(400, 4, 0.1)
-	line := func(name string) Task {
-		task := line(name)
-		task.Snapshots = func(int, int) []int { return []int{5, 300} }
-		return task
-	}
-	whole := Must(Run(t.Context(), &MemoryHost{}, options, line("offset")))(t)
+	task := line("offset")
+	task.Snapshots = func(int, int) []int { return []int{5, 300} }
+	whole := Must(Run(t.Context(), &MemoryHost{}, options, task))(t)
 	Tolerance{Abs: 0.05}.Check(t, "offset", Must(whole.Weights.Floats("offset"))(t), -1)
-	Tolerance{Abs: 1e-3}.Check(t, "held-out loss", whole.Curve[len(whole.Curve)-1].HeldOut, 0)
+	Tolerance{Abs: 1e-3}.Check(t, "held-out loss", lastOf(whole.Curve).HeldOut, 0)
 
 	host := &MemoryHost{}
 	for _, stop := range []int{7, 233} {
-		ctx, cancel := context.WithCancel(t.Context())
-		host.OnStep = func(step int) {
-			if step == stop {
-				cancel()
-			}
-		}
-		_, err := Run(ctx, host, options, line("offset"))
-		cancel()
+		_, err := Run(cancelAt(t, host, stop), host, options, task)
 		Equal(t, "interrupted", errors.Is(err, context.Canceled), true)
-		Equal(t, "last checkpoint", host.Saved[len(host.Saved)-1], stop)
+		Equal(t, "last checkpoint", lastOf(host.Saved), stop)
 	}
-	host.OnStep, host.Undone = nil, 0.25
-	early := Must(Run(t.Context(), host, options, line("offset")))(t)
-	Equal(t, "step of an early look", early.Curve[len(early.Curve)-1].Step, 300)
+	host.OnStep = nil
+	host.Undone = 0.25
+	look := Must(Run(t.Context(), host, options, task))(t)
+	Equal(t, "the end of a look", lastOf(look.Curve).Step, 300)
+
+	updates := 0
 	host.Undone = 0
-	steps := 0
-	host.OnStep = func(int) { steps++ }
-	resumed := Must(Run(t.Context(), host, options, line("offset")))(t)
-	Equal(t, "steps after resuming", steps, 100)
-	Equal(t, "curve", resumed.Curve, whole.Curve)
-	Equal(t, "weights", Must(resumed.Weights.Encode())(t), Must(whole.Weights.Encode())(t))
-	Equal(t, "the snapshot from before the breaks", Must(resumed.Snapshots[0].Encode())(t), Must(whole.Snapshots[0].Encode())(t))
+	host.OnStep = func(int) { updates++ }
+	resumed := Must(Run(t.Context(), host, options, task))(t)
+	Equal(t, "updates after resuming", updates, 100)
+	sameResult(t, resumed, whole)
+	Equal(t, "the snapshot from before the breaks", encoded(t, resumed.Snapshots[0]), encoded(t, whole.Snapshots[0]))
 
 	_, err := Run(t.Context(), host, options, line("another"))
 	Refused(t, err, "does not match the model")
@@ -133,13 +154,19 @@ func TestAPanicInABatchReachesTheCallerWithItsStack(t *testing.T) {
 }
 
 func TestAnEpochVisitsEachRowOnce(t *testing.T) {
+	const epochs = 3
 	Property(t, func(t *rapid.T) {
 		rows := rapid.SliceOfNDistinct(rapid.Int(), 1, 40, rapid.ID).Draw(t, "rows")
-		s := newSchedule(Options{Epochs: 3, Batch: rapid.IntRange(1, 50).Draw(t, "batch"), Seed: rapid.Int64().Draw(t, "seed")}, rows)
-		Equal(t, "steps", s.Steps, 3*(len(rows)/s.Batch))
+		s := newSchedule(Options{
+			Epochs: epochs,
+			Batch:  rapid.IntRange(1, 50).Draw(t, "batch"),
+			Seed:   rapid.Int64().Draw(t, "seed"),
+		}, rows)
+		perEpoch := len(rows) / s.Batch
+		Equal(t, "updates", s.Steps, epochs*perEpoch)
 		seen := map[int]bool{}
-		for step := range s.Steps / 3 {
-			for _, row := range s.batch(s.Steps/3 + step) {
+		for update := perEpoch; update < 2*perEpoch; update++ {
+			for _, row := range s.rowsOf(update) {
 				Equal(t, "a new row of the data", slices.Contains(rows, row) && !seen[row], true)
 				seen[row] = true
 			}
@@ -150,19 +177,21 @@ func TestAnEpochVisitsEachRowOnce(t *testing.T) {
 func TestWeightFilesRoundTripAndRefuseChanges(t *testing.T) {
 	w := NewWeights()
 	w.Set("a/scalar", []float32{float32(math.Pi)})
-	w.Tensors["index"], w.Notes["kind"] = tensors.FromValue([][]int32{{1, 2}, {3, 4}}), "test"
-	file := Must(w.Encode())(t)
+	w.Tensors["index"] = tensors.FromValue([][]int32{{1, 2}, {3, 4}})
+	w.Notes["kind"] = "test"
+	file := encoded(t, w)
 	back := Must(Decode(file))(t)
 	Equal(t, "notes", back.Notes, w.Notes)
 	Equal(t, "scalar", back.Part("a/").Tensors["scalar"].Value(), any(float32(math.Pi)))
-	Equal(t, "bytes", Must(back.Encode())(t), file)
+	Equal(t, "bytes", encoded(t, back), file)
 
-	for want, changed := range map[string][]byte{
-		"not a whole": file[:len(file)-1],
-		"checksum":    append(slices.Clone(file[:len(file)-1]), 0xff),
+	cutShort := file[:len(file)-1]
+	for complaint, changed := range map[string][]byte{
+		"not a whole": cutShort,
+		"checksum":    slices.Concat(cutShort, []byte{0xff}),
 		"upgrade":     bytes.Replace(file, []byte(`format":"1"`), []byte(`format":"9"`), 1),
 	} {
 		_, err := Decode(changed)
-		Refused(t, err, want)
+		Refused(t, err, complaint)
 	}
 }
