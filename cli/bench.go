@@ -10,7 +10,7 @@ import (
 )
 
 func (a *app) benchCommand() *cobra.Command {
-	var choice string
+	var deviceChoice string
 	var seconds float64
 	cmd := &cobra.Command{
 		Use:     "bench",
@@ -18,24 +18,32 @@ func (a *app) benchCommand() *cobra.Command {
 		Example: "  ldfpg bench --device cpu --json",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			device, err := a.resolveDevice(choice)
+			device, err := a.resolveDevice(deviceChoice)
 			if err != nil {
 				return err
 			}
-			results, err := bench.Run(cmd.Context(), device, time.Duration(seconds*float64(time.Second)), func(name string) {
-				fmt.Fprintln(a.stderr, "timing", name, "on", device)
-			})
+			each := time.Duration(seconds * float64(time.Second))
+			announce := func(name string) { fmt.Fprintln(a.stderr, "timing", name, "on", device) }
+			timings, err := bench.Run(cmd.Context(), device, each, announce)
 			if err != nil {
 				return err
 			}
-			return a.print(results, func(out *table) {
-				for _, name := range bench.Cases {
-					out.row(name, fmt.Sprintf("%.2f ms", results[name]))
-				}
-			})
+			return a.printTimings(timings)
 		},
 	}
-	addDeviceFlag(cmd, &choice)
+	addDeviceFlag(cmd, &deviceChoice)
 	cmd.Flags().Float64Var(&seconds, "seconds", 3, "time spent on each case")
 	return cmd
+}
+
+func (a *app) printTimings(timings []bench.Timing) error {
+	byName := map[string]float64{}
+	for _, timing := range timings {
+		byName[timing.Name] = timing.Milliseconds
+	}
+	return a.print(byName, func(out *table) {
+		for _, timing := range timings {
+			out.row(timing.Name, fmt.Sprintf("%.2f ms", timing.Milliseconds))
+		}
+	})
 }

@@ -50,7 +50,7 @@ type app struct {
 
 // Run runs one command line, and returns its exit status.
 func Run(ctx context.Context, args []string, stdout, stderr io.Writer, plugins ...*step.Step) int {
-	registry, err := step.NewRegistry(slices.Concat(steps.All(), []*step.Step{execstep.Step}, plugins)...)
+	registry, err := step.NewRegistry(slices.Concat(steps.All(plugins...), []*step.Step{execstep.Step}, plugins)...)
 	if err == nil {
 		err = expandVariables()
 	}

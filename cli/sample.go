@@ -5,22 +5,21 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ldfpg/ldfpg/activities"
+	"github.com/ldfpg/ldfpg/internal/ensemble"
 	"github.com/ldfpg/ldfpg/internal/metrics"
-	"github.com/ldfpg/ldfpg/internal/model"
 	"github.com/ldfpg/ldfpg/internal/spec"
-	"github.com/ldfpg/ldfpg/internal/store"
+	"github.com/ldfpg/ldfpg/internal/steps"
 	"github.com/ldfpg/ldfpg/internal/userfiles"
 	"github.com/ldfpg/ldfpg/md"
+	"github.com/ldfpg/ldfpg/model"
 	"github.com/ldfpg/ldfpg/step"
 	"github.com/ldfpg/ldfpg/train"
 )
@@ -53,12 +52,7 @@ func (a *app) sampleCommand() *cobra.Command {
 			if err := a.sample(cmd.Context(), &o); err != nil {
 				return err
 			}
-			if !cmd.Flags().Changed("seed") {
-				fmt.Fprintln(a.stderr, "Seed 1 is also a fit's default, so these may repeat its ensemble.xtc. Another --seed gives new structures.")
-			}
-			if format := strings.ToLower(filepath.Ext(o.Out)); o.Topology == "" && (format == ".xtc" || format == ".dcd") {
-				fmt.Fprintf(a.stderr, "%s names no atoms. Open it with the fit's topology.pdb, which --out-top also writes.\n", o.Out)
-			}
+			a.printSamplingHints(&o, cmd.Flags().Changed("seed"))
 			return nil
 		},
 	}
@@ -67,7 +61,8 @@ func (a *app) sampleCommand() *cobra.Command {
 	flags.Int64Var(&o.Seed, "seed", 1, "the same seed gives the same structures, and another gives others")
 	flags.StringVar(&o.Out, "out", "", "`file` for the structures, in the format that its name gives")
 	flags.StringVar(&o.Topology, "out-top", "", "`file` for the topology that goes with them")
-	flags.StringVar(&o.Variable, "variable", "", "keep only structures with this collective variable in a range: `YAML`, or a file of it")
+	flags.StringVar(&o.Variable, "variable", "",
+		"keep only structures with this collective variable in a range: `YAML`, or a file of it")
 	flags.Float64Var(&o.filter.Low, "min", math.Inf(-1), "the lowest value to keep")
 	flags.Float64Var(&o.filter.High, "max", math.Inf(1), "the highest value to keep")
 	flags.IntVar(&o.filter.MaxDraws, "max-draws", 0, "give up after this many draws (default 1000 for each structure)")
@@ -79,188 +74,160 @@ func (a *app) sampleCommand() *cobra.Command {
 }
 
 func (o *sampling) check() error {
-	switch ranged := !math.IsInf(o.filter.Low, -1) || !math.IsInf(o.filter.High, 1); {
-	case o.Samples < 1 || o.filter.MaxDraws < 0:
+	if o.Samples < 1 || o.filter.MaxDraws < 0 {
 		return step.BadInput("-n and --max-draws must be at least 1")
-	case filepath.Clean(o.Out) == filepath.Clean(o.Topology) || userfiles.SameFile(o.Out, o.Topology):
+	}
+	if filepath.Clean(o.Out) == filepath.Clean(o.Topology) || userfiles.SameFile(o.Out, o.Topology) {
 		return step.BadInput("--out and --out-top are both %q; give each a name of its own", o.Out)
-	case ranged != (o.Variable != ""):
+	}
+	hasRange := !math.IsInf(o.filter.Low, -1) || !math.IsInf(o.filter.High, 1)
+	hasVariable := o.Variable != ""
+	if hasRange != hasVariable {
 		return step.BadInput("--variable and a range go together; give it with --min, --max or both")
 	}
 	return nil
 }
 
-func (a *app) resolveFilter(o *sampling, protein *md.Protein) error {
-	definition, err := spec.Decode[metrics.VariableSpec]("--variable", o.Variable)
-	if err != nil {
-		return err
-	}
-	v, err := definition.Resolve(&protein.Topology)
-	if err != nil {
-		return step.BadInput("--variable: %w", err)
-	}
-	if !(o.filter.Low <= o.filter.High) && !v.Circular {
-		return step.BadInput("--min is above --max; swap them")
-	}
-	for _, warning := range v.Warnings {
-		a.warn(warning)
-	}
-	o.Variable, o.filter.Measure, o.filter.Circular = v.Formula, v.Measure, v.Circular
-	o.filter.MaxDraws = cmp.Or(o.filter.MaxDraws, 1000*o.Samples)
-	return nil
-}
-
-func (a *app) sample(ctx context.Context, o *sampling) (err error) {
+func (a *app) sample(ctx context.Context, o *sampling) error {
 	if err := o.check(); err != nil {
 		return err
 	}
-	if o.Device, err = a.resolveDevice(o.Device); err != nil {
-		return err
-	}
-	bundle, err := a.loadModel(ctx, o.Model)
+	device, err := a.resolveDevice(o.Device)
 	if err != nil {
 		return err
 	}
-	generator, err := model.NewGenerator(o.Device, bundle)
+	o.Device = device
+	file, err := a.loadModel(ctx, o.Model)
+	if err != nil {
+		return err
+	}
+	generator, err := model.NewGenerator(device, steps.Parts(a.steps), file)
 	if err != nil {
 		return step.BadInput("%s: %w", o.Model, err)
 	}
 	defer generator.Close()
+	if err := a.writeEnsemble(ctx, o, generator); err != nil {
+		return err
+	}
+	atoms := len(generator.Protein.Atoms)
+	return a.print(o, func(out *table) {
+		out.row(fmt.Sprintf("%s: %d structures of %d atoms, seed %d", o.Out, o.Samples, atoms, o.Seed))
+		if o.Yield != nil {
+			out.row(fmt.Sprintf("%s: %v", o.Variable, o.Yield))
+		}
+	})
+}
+
+// writeEnsemble shows its progress, and notes the filter's yield in the result.
+func (a *app) writeEnsemble(ctx context.Context, o *sampling, generator *model.Generator) error {
+	request := ensemble.Request{Samples: o.Samples, Seed: o.Seed, Out: o.Out, Topology: o.Topology}
+	request.Guard = ensemble.Guard{
+		Check: func(path string) error { return userfiles.CheckSingle(path, o.force) },
+		Mark:  userfiles.Mark,
+	}
 	if o.Variable != "" {
 		if err := a.resolveFilter(o, generator.Protein); err != nil {
 			return err
 		}
+		request.Filter = &o.filter
 	}
-	out, err := md.Create(o.Out, generator.Protein, o.Samples)
+	writer, err := ensemble.Prepare(generator, request)
 	if err != nil {
 		return err
 	}
-	defer out.Close()
-	outputs := map[string]*md.Writer{o.Out: out}
-	if o.Topology != "" && !holdsTopology(o.Topology, generator.Protein) {
-		topology, err := md.Create(o.Topology, generator.Protein, 1)
-		if err != nil {
-			return err
-		}
-		defer topology.Close()
-		if err := topology.Write(generator.Protein.Reference); err != nil {
-			return err
-		}
-		outputs[o.Topology] = topology
-	}
-	if err := o.checkOutputs(outputs); err != nil {
-		return err
-	}
-	if err = a.generate(ctx, o, generator, out); errors.Is(err, model.ErrOutOfReach) {
-		return fmt.Errorf("%w %g to %g of %s: %v; widen the range, or raise --max-draws if some were kept. %s was not written",
-			err, o.filter.Low, o.filter.High, o.Variable, o.Yield, o.Out)
-	}
-	if err == nil {
-		err = o.commit(outputs)
-	}
-	if err != nil {
-		return err
-	}
-	return a.print(o, func(out *table) {
-		out.row(fmt.Sprintf("%s: %d structures of %d atoms, seed %d", o.Out, o.Samples, len(generator.Protein.Atoms), o.Seed))
-		if o.Yield != nil {
-			out.row(o.Variable + ": " + o.String())
-		}
-	})
-}
+	defer writer.Close()
 
-// holdsTopology reports whether a file is already just what would be written to it, as a fit's topology.pdb is.
-func holdsTopology(path string, protein *md.Protein) bool {
-	there, _, err := store.DigestFile(path)
-	if err != nil {
-		return false
-	}
-	scratch, err := os.MkdirTemp("", "ldfpg-")
-	if err != nil {
-		return false
-	}
-	defer os.RemoveAll(scratch)
-	fresh := filepath.Join(scratch, filepath.Base(path))
-	if md.WriteFile(fresh, protein, protein.Reference) != nil {
-		return false
-	}
-	wanted, _, err := store.DigestFile(fresh)
-	return err == nil && wanted == there
-}
-
-func (o *sampling) checkOutputs(outputs map[string]*md.Writer) error {
-	for _, path := range slices.Sorted(maps.Keys(outputs)) {
-		if err := userfiles.CheckSingle(path, o.force); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// commit checks again, since a file may have appeared while the structures were made.
-func (o *sampling) commit(outputs map[string]*md.Writer) error {
-	if err := o.checkOutputs(outputs); err != nil {
-		return err
-	}
-	for _, path := range []string{o.Out, o.Topology} {
-		if outputs[path] == nil {
-			continue
-		}
-		if err := outputs[path].Commit(); err != nil {
-			return err
-		}
-		userfiles.Mark(path)
-	}
-	return nil
-}
-
-// loadModel reads a file or, if there is none of that name, the model in a stored artifact.
-func (a *app) loadModel(ctx context.Context, name string) (*train.Weights, error) {
-	const file = "model.safetensors"
-	if strings.HasPrefix(name, "s3://") {
-		return nil, step.BadInput("give the model's name and its store apart, as in 'ldfpg sample my-model --store s3://lab/ldfpg'")
-	}
-	_, unread := os.Stat(name)
-	looksLikePath := strings.HasSuffix(name, ".safetensors") || strings.Contains(name, "/") && !strings.Contains(name, ":")
-	if unread != nil && !looksLikePath {
-		s, m, err := a.findArtifact(ctx, name)
-		if err != nil {
-			return nil, fmt.Errorf("there is no file %s, and %w", name, err)
-		}
-		if !m.Has(file) {
-			return nil, step.BadInput("%s is an artifact of %s, which has no %s; name that of a sample step", name, m.Step, file)
-		}
-		local, err := s.Fetch(ctx, m, file)
-		if err != nil {
-			return nil, err
-		}
-		defer local.Close()
-		name = filepath.Join(local.Dir, file)
-	}
-	bundle, err := train.Load(name)
-	if err != nil {
-		return nil, step.BadInput("%w; name the %s that fit leaves", err, file)
-	}
-	return bundle, nil
-}
-
-func (a *app) generate(ctx context.Context, o *sampling, generator *model.Generator, out *md.Writer) error {
 	display := newProgress(a.stderr, false)
 	defer display.close()
 	display.observe(activities.Event{Kind: activities.Started, Name: "sample"})
-	show := func(done float64) {
+	o.Yield, err = writer.Write(ctx, func(done float64) {
 		display.observe(activities.Event{Kind: activities.Advanced, Name: "sample", Done: done, Total: o.Samples})
-	}
-	if o.Variable == "" {
-		generator.Progress = show
-		return generator.Generate(ctx, o.Seed, 0, o.Samples, func(s model.Sample) error { return out.Write(s.Structure) })
-	}
-	kept := 0.0
-	yield, err := generator.GenerateWithin(ctx, o.Seed, o.Samples, o.filter, func(s model.Sample) error {
-		kept++
-		show(kept)
-		return out.Write(s.Structure)
 	})
-	o.Yield = &yield
+	if errors.Is(err, model.ErrOutOfReach) {
+		return fmt.Errorf("%w %g to %g of %s: %v; "+
+			"widen the range, or raise --max-draws if some were kept. %s was not written",
+			err, o.filter.Low, o.filter.High, o.Variable, o.Yield, o.Out)
+	}
 	return err
+}
+
+// resolveFilter completes the filter from --variable, and replaces that option by its formula.
+func (a *app) resolveFilter(o *sampling, protein *md.Protein) error {
+	const usualDrawsForEach = 1000
+	definition, err := spec.Decode[metrics.VariableSpec]("--variable", o.Variable)
+	if err != nil {
+		return err
+	}
+	variable, err := definition.Resolve(&protein.Topology)
+	if err != nil {
+		return step.BadInput("--variable: %w", err)
+	}
+	inOrder := o.filter.Low <= o.filter.High
+	if !inOrder && !variable.Circular {
+		return step.BadInput("--min is above --max; swap them")
+	}
+	for _, warning := range variable.Warnings {
+		a.warn(warning)
+	}
+	o.Variable = variable.Formula
+	o.filter.Measure = variable.Measure
+	o.filter.Circular = variable.Circular
+	o.filter.MaxDraws = cmp.Or(o.filter.MaxDraws, usualDrawsForEach*o.Samples)
+	return nil
+}
+
+func (a *app) printSamplingHints(o *sampling, seedGiven bool) {
+	if !seedGiven {
+		fmt.Fprintln(a.stderr, "Seed 1 is also a fit's default, so these may repeat its ensemble.xtc. "+
+			"Another --seed gives new structures.")
+	}
+	format := strings.ToLower(filepath.Ext(o.Out))
+	namesNoAtoms := format == ".xtc" || format == ".dcd"
+	if namesNoAtoms && o.Topology == "" {
+		fmt.Fprintf(a.stderr, "%s names no atoms. "+
+			"Open it with the fit's topology.pdb, which --out-top also writes.\n", o.Out)
+	}
+}
+
+// loadModel reads the argument MODEL: a file or, if there is none of that name, a stored artifact.
+func (a *app) loadModel(ctx context.Context, name string) (*train.Weights, error) {
+	if strings.HasPrefix(name, "s3://") {
+		return nil, step.BadInput("give the model's name and its store apart, " +
+			"as in 'ldfpg sample my-model --store s3://lab/ldfpg'")
+	}
+	if namesModelFile(name) {
+		return readModelFile(name)
+	}
+	s, manifest, err := a.findArtifact(ctx, name)
+	if err != nil {
+		return nil, fmt.Errorf("there is no file %s, and %w", name, err)
+	}
+	if !manifest.Has(model.BundleFile) {
+		return nil, step.BadInput("%s is an artifact of %s, which has no %s; name that of a sample step",
+			name, manifest.Step, model.BundleFile)
+	}
+	local, err := s.Fetch(ctx, manifest, model.BundleFile)
+	if err != nil {
+		return nil, err
+	}
+	defer local.Close()
+	return readModelFile(filepath.Join(local.Dir, model.BundleFile))
+}
+
+// namesModelFile reports whether a file of that name exists, or the name looks like a path.
+func namesModelFile(name string) bool {
+	if _, err := os.Stat(name); err == nil {
+		return true
+	}
+	// A folder before a colon is a run's, as in results/best:sample.
+	inFolder := strings.Contains(name, "/") && !strings.Contains(name, ":")
+	return inFolder || strings.HasSuffix(name, ".safetensors")
+}
+
+func readModelFile(path string) (*train.Weights, error) {
+	file, err := train.Load(path)
+	if err != nil {
+		return nil, step.BadInput("%w; name the %s that fit leaves", err, model.BundleFile)
+	}
+	return file, nil
 }

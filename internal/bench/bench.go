@@ -1,124 +1,126 @@
-// Package bench times steps of the paper's models through the code that training uses.
+// Package bench times the training steps of the paper's models, through the code that training uses.
 package bench
 
 import (
 	"context"
-	"errors"
 	"os"
-	"slices"
 	"time"
 
-	"github.com/ldfpg/ldfpg/internal/model"
+	"github.com/ldfpg/ldfpg/internal/paper"
+	"github.com/ldfpg/ldfpg/model"
 	"github.com/ldfpg/ldfpg/train"
 )
 
-// Cases names the timings, in the order that they are made.
-var Cases = []string{"encoder_d16", "blind_decoder", "residue_decoder", "ddpm_1024", "ddpm_4096", "reverse_step_1000"}
+// Timing is the result of one case.
+type Timing struct {
+	Name         string
+	Milliseconds float64 // the median
+}
 
-// Run returns the median milliseconds of each case, spending about the given time on each.
-// A training step includes making its batch, and for the encoder its graphs.
-func Run(ctx context.Context, device string, each time.Duration, starting func(name string)) (map[string]float64, error) {
+// work goes on until its context ends, and ticks the clock after each piece.
+type work func(ctx context.Context, c *clock) error
+
+type benchCase struct {
+	name string
+	work work
+}
+
+// Run times each case for about the given time, and tells starting of it first. A training step
+// includes making its batch, and for the encoder its graphs.
+func Run(ctx context.Context, device string, each time.Duration, starting func(name string)) ([]Timing, error) {
 	dir, err := os.MkdirTemp("", "ldfpg-bench-")
 	if err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	blind, residue, err := makeInputs(dir)
+	in, err := makeInputs(dir)
 	if err != nil {
 		return nil, err
 	}
-	network := model.AtomNetwork{
-		MLP: model.MLP{Layers: 12, Width: 128}, Conditioned: model.Conditioned{Conditioner: "z_ref", Output: "absolute"}, Attention: "none",
-	}
-	training := func(task func(model.Inputs) (train.Task, error), in model.Inputs, batch int) func(context.Context, *clock) error {
-		return func(ctx context.Context, c *clock) error {
-			t, err := task(in)
-			if err == nil {
-				_, err = train.Run(ctx, c, train.Defaults(1<<30, batch, 1e-4), t)
-			}
-			return err
-		}
-	}
-	results := map[string]float64{}
-	for i, work := range []func(context.Context, *clock) error{
-		training((&model.Encoder{Form: "paper", Latent: 16, Terms: 4, Neighbours: 4}).Task, blind, 16),
-		training((&model.BlindDecoder{AtomNetwork: network}).Task, blind, 16),
-		training((&model.ResidueDecoder{AtomNetwork: network}).Task, residue, 16),
-		training(denoiser(1024).Task, blind, 64),
-		training(denoiser(4096).Task, residue, 64),
-		func(ctx context.Context, c *clock) error { return sample(ctx, c, blind) },
-	} {
-		starting(Cases[i])
-		timed, stop := context.WithCancelCause(ctx)
-		c := &clock{device: device, each: each, stop: stop}
-		err := work(timed, c)
-		if stop(nil); !errors.Is(context.Cause(timed), errTimed) {
+	var timings []Timing
+	for _, c := range cases(in) {
+		starting(c.name)
+		median, err := measure(ctx, device, each, c.work)
+		if err != nil {
 			return nil, err
 		}
-		slices.Sort(c.laps)
-		results[Cases[i]] = float64(c.laps[len(c.laps)/2].Microseconds()) / 1000
+		timings = append(timings, Timing{Name: c.name, Milliseconds: float64(median.Microseconds()) / 1000})
 	}
-	return results, nil
+	return timings, nil
 }
 
-func denoiser(width int) *model.DDPM {
-	return &model.DDPM{
-		Network: "mlp_v2", Width: width, Normalise: "dimension", Part: model.WholeLatent, Snapshots: 1,
-		NoiseSchedule: model.NoiseSchedule{Schedule: "linear", Timesteps: 100_000, BetaStart: 1e-7, BetaEnd: 1e-5},
+func cases(in inputs) []benchCase {
+	encoder := &model.Encoder{Form: "paper", Latent: 16, Terms: 4, Neighbours: 4}
+	network := paper.AtomNetwork{
+		MLP:         paper.MLP{Layers: 12, Width: 128},
+		Conditioned: paper.Conditioned{Conditioner: "z_ref", Output: "absolute"},
+		Attention:   "none",
+	}
+	return []benchCase{
+		{"encoder_d16", training(encoder, in.blind, 16)},
+		{"blind_decoder", training(&paper.BlindDecoder{AtomNetwork: network}, in.blind, 16)},
+		{"residue_decoder", training(&paper.ResidueDecoder{AtomNetwork: network}, in.residue, 16)},
+		{"ddpm_1024", training(denoiser(1024), in.blind, 64)},
+		{"ddpm_4096", training(denoiser(4096), in.residue, 64)},
+		{"reverse_step_1000", sampling(denoiser(1024), in.blind, 1000)},
 	}
 }
 
-// sample times reverse steps for 1,000 latents at once.
-func sample(ctx context.Context, c *clock, in model.Inputs) error {
-	d := denoiser(1024)
-	task, err := d.Task(in)
-	if err != nil {
+// denoiser has more timesteps than a timing will use up.
+func denoiser(width int) *paper.DDPM {
+	return &paper.DDPM{
+		Network:       "mlp_v2",
+		Width:         width,
+		NoiseSchedule: paper.NoiseSchedule{Schedule: "linear", Timesteps: 100_000, BetaStart: 1e-7, BetaEnd: 1e-5},
+		Normalise:     "dimension",
+		Section:       model.WholeLatent,
+		Snapshots:     1,
+	}
+}
+
+type trainable interface {
+	Task(model.Inputs) (train.Task, error)
+}
+
+const learningRate = 1e-4
+
+// training ticks after each training step.
+func training(part trainable, in model.Inputs, batch int) work {
+	const endless = 1 << 30
+	return func(ctx context.Context, c *clock) error {
+		task, err := part.Task(in)
+		if err != nil {
+			return err
+		}
+		timed := host{device: c.device, tick: c.tick}
+		_, err = train.Run(ctx, timed, train.Defaults(endless, batch, learningRate), task)
 		return err
 	}
-	result, err := train.Run(ctx, &clock{device: c.device}, train.Defaults(1, 64, 1e-4), task)
-	if err != nil {
-		return err
-	}
-	m, err := train.Open(c.device, result.Weights)
-	if err != nil {
-		return err
-	}
-	defer m.Close()
-	sampler, err := d.Sampler(m, result.Weights)
-	if err != nil {
-		return err
-	}
-	_, err = sampler.Sample(ctx, model.NewDraw(1, 0, 1000, func(float64) { c.tick() }))
-	return err
 }
 
-var errTimed = errors.New("timed for long enough")
-
-// clock is a training's host that times its steps, and stores nothing.
-type clock struct {
-	device      string
-	each        time.Duration
-	stop        context.CancelCauseFunc
-	ticks       int
-	first, last time.Time
-	laps        []time.Duration
-}
-
-func (c *clock) tick() {
-	const warmUp, leastLaps = 3, 5
-	now := time.Now()
-	if c.ticks++; c.ticks <= warmUp {
-		c.first = now
-	} else if c.laps = append(c.laps, now.Sub(c.last)); len(c.laps) >= leastLaps && now.Sub(c.first) > c.each {
-		c.stop(errTimed)
+// sampling ticks after each timestep of the reverse diffusion of some latents.
+func sampling(ddpm *paper.DDPM, in model.Inputs, latents int) work {
+	return func(ctx context.Context, c *clock) error {
+		task, err := ddpm.Task(in)
+		if err != nil {
+			return err
+		}
+		// One training step is enough to have weights.
+		untimed := host{device: c.device, tick: func() {}}
+		result, err := train.Run(ctx, untimed, train.Defaults(1, 64, learningRate), task)
+		if err != nil {
+			return err
+		}
+		m, err := train.Open(c.device, result.Weights)
+		if err != nil {
+			return err
+		}
+		defer m.Close()
+		sampler, err := ddpm.Sampler(m, result.Weights)
+		if err != nil {
+			return err
+		}
+		_, err = sampler.Sample(ctx, model.NewDraw(1, 0, latents, func(float64) { c.tick() }))
+		return err
 	}
-	c.last = now
 }
-
-func (c *clock) Device() string                                  { return c.device }
-func (*clock) Share() float64                                    { return 1 }
-func (c *clock) Training(int, int, float64)                      { c.tick() }
-func (*clock) LoadCheckpoint(context.Context) ([]byte, error)    { return nil, nil }
-func (*clock) SaveCheckpoint(context.Context, int, []byte) error { return nil }
-func (*clock) Keep(context.Context, int, []byte) error           { return nil }
-func (*clock) Recall(context.Context, int) ([]byte, error)       { return nil, nil }

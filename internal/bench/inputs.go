@@ -1,67 +1,99 @@
 package bench
 
 import (
-	"errors"
 	"math/rand/v2"
 	"path/filepath"
 
 	"github.com/ldfpg/ldfpg/internal/geom"
-	"github.com/ldfpg/ldfpg/internal/model"
 	"github.com/ldfpg/ldfpg/md"
+	"github.com/ldfpg/ldfpg/model"
 	"github.com/ldfpg/ldfpg/train"
 	"github.com/ldfpg/ldfpg/zarr"
 )
 
 // The size of the paper's receptor.
-const atoms, residues, frames = 2191, 273, 160
+const atoms, residues = 2191, 273
 
-// makeInputs returns made-up frames of that size, with latents as blind and as residue pooling shape them.
-func makeInputs(dir string) (blind, residue model.Inputs, err error) {
+// inputs are made-up frames of that size, with latents in the shapes of the blind and the residue pooling.
+type inputs struct{ blind, residue model.Inputs }
+
+func makeInputs(dir string) (inputs, error) {
 	rng := train.Random(1, "bench", 0)
+	protein := latticeProtein()
+	frames, err := noisySeries(filepath.Join(dir, "frames"), protein.Reference, rng)
+	if err != nil {
+		return inputs{}, err
+	}
+	d := &md.Dataset{Protein: protein, Frames: frames, Mean: protein.Reference}
+
+	blindShape := model.LatentShape{Block: model.Block{Height: 50, Width: 2}}
+	blind, err := pooled(filepath.Join(dir, "blind"), d, blindShape, 16, rng)
+	if err != nil {
+		return inputs{}, err
+	}
+	residueShape := model.LatentShape{Block: model.Block{Height: residues, Width: 4}, PerResidue: true}
+	residue, err := pooled(filepath.Join(dir, "residue"), d, residueShape, 4, rng)
+	if err != nil {
+		return inputs{}, err
+	}
+	return inputs{blind: blind, residue: residue}, nil
+}
+
+// latticeProtein has its atoms on a cubic lattice, at about a protein's density.
+func latticeProtein() *md.Protein {
+	const side, spacing = 13, 2.6
 	p := &md.Protein{Reference: make([]float32, 3*atoms)}
 	for r := range residues {
-		p.Residues = append(p.Residues, md.Residue{First: r * atoms / residues, End: (r + 1) * atoms / residues})
-		for i := p.Residues[r].First; i < p.Residues[r].End; i++ {
+		residue := md.Residue{First: r * atoms / residues, End: (r + 1) * atoms / residues}
+		p.Residues = append(p.Residues, residue)
+		for atom := residue.First; atom < residue.End; atom++ {
 			p.Atoms = append(p.Atoms, md.Atom{Residue: r})
-			// A lattice at about a protein's density.
-			geom.Set(p.Reference, i, geom.Vec{X: float64(i % 13), Y: float64(i / 13 % 13), Z: float64(i / 169)}.Scale(2.6))
+			x, y, z := atom%side, atom/side%side, atom/(side*side)
+			site := geom.Vec{X: float64(x), Y: float64(y), Z: float64(z)}
+			geom.Set(p.Reference, atom, site.Scale(spacing))
 		}
 	}
-	d := &md.Dataset{Protein: p, Mean: p.Reference}
-	if d.Frames, err = noisy(filepath.Join(dir, "frames"), p.Reference, rng); err != nil {
-		return blind, residue, err
-	}
-	pooled := func(name string, layout model.Layout, latent int) (in model.Inputs, err error) {
-		in = model.Inputs{Frames: d, Pool: train.NewWeights()}
-		in.Pool.Set("z_ref", addNoise(make([]float32, atoms*latent), rng), atoms, latent)
-		in.Latents, err = noisy(filepath.Join(dir, name), make([]float32, layout.Size()), rng)
-		return in, errors.Join(err, in.Pool.SetNote("layout", layout))
-	}
-	blind, err1 := pooled("blind", model.Layout{Block: model.Block{Height: 50, Width: 2}}, 16)
-	residue, err2 := pooled("residue", model.Layout{Block: model.Block{Height: residues, Width: 4}, PerResidue: true}, 4)
-	return blind, residue, errors.Join(err1, err2)
+	return p
 }
 
-func addNoise(values []float32, rng *rand.Rand) []float32 {
-	out := make([]float32, len(values))
-	for i, v := range values {
-		out[i] = v + float32(0.3*rng.NormFloat64())
+// pooled makes up what a pooling of embeddings of some length would leave.
+func pooled(dir string, d *md.Dataset, shape model.LatentShape, embedding int, rng *rand.Rand) (model.Inputs, error) {
+	firstEmbedding := withNoise(make([]float32, atoms*embedding), rng)
+	pool := train.NewWeights()
+	err := model.Write(pool, model.Pooled{
+		Shaped:         model.Shaped{Latent: shape},
+		FirstEmbedding: model.NewTensor(firstEmbedding, atoms, embedding),
+	})
+	if err != nil {
+		return model.Inputs{}, err
 	}
-	return out
+	latents, err := noisySeries(dir, make([]float32, shape.Size()), rng)
+	return model.Inputs{Frames: d, Latents: latents, Pool: pool}, err
 }
 
-func noisy(dir string, row []float32, rng *rand.Rand) (*md.Series, error) {
+func withNoise(values []float32, rng *rand.Rand) []float32 {
+	noisy := make([]float32, len(values))
+	for i, value := range values {
+		noisy[i] = value + float32(0.3*rng.NormFloat64())
+	}
+	return noisy
+}
+
+// noisySeries stores noisy copies of a row.
+func noisySeries(dir string, row []float32, rng *rand.Rand) (*md.Series, error) {
+	const frames = 160
 	out, err := zarr.Create(dir, "frame", zarr.Axis{Name: "value", Size: len(row)})
 	if err != nil {
 		return nil, err
 	}
 	defer out.Close()
 	for range frames {
-		if err := out.Append(addNoise(row, rng)); err != nil {
+		if err := out.Append(withNoise(row, rng)); err != nil {
 			return nil, err
 		}
 	}
-	if err := out.Finish(md.Layout{Runs: []md.Run{{Frames: frames, HeldOut: frames / 10}}}); err != nil {
+	trajectory := md.Run{Frames: frames, HeldOut: frames / 10}
+	if err := out.Finish(md.Layout{Runs: []md.Run{trajectory}}); err != nil {
 		return nil, err
 	}
 	return md.OpenSeries(dir)

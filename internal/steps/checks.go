@@ -3,6 +3,8 @@ package steps
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 
 	"github.com/ldfpg/ldfpg/md"
@@ -10,61 +12,96 @@ import (
 )
 
 // paramsOf returns those of a planned stage's parameters that T has.
-func paramsOf[T any](stage *step.Planned) (params T) {
-	_ = json.Unmarshal(stage.Params, &params) // a plugin's parameters may be anything; they then count as not set
+func paramsOf[T any](stage *step.Planned) T {
+	var params T
+	// A plugin's parameters may be of any type. Those that do not fit count as not set.
+	_ = json.Unmarshal(stage.Params, &params)
 	return params
 }
 
-// oneLineage is embedded in parameters to refuse inputs that come from different frames or latents.
-// Their shapes could agree, and the result would be wrong without a sign.
+// oneLineage is embedded in the parameters of a step whose only check of its inputs is checkLineage.
 type oneLineage struct{}
 
-func (oneLineage) CheckInputs(inputs map[string]*step.Planned) error {
-	first, seen := map[string]*step.Planned{}, map[*step.Planned]bool{}
-	var walk func(inputs map[string]*step.Planned) error
-	walk = func(inputs map[string]*step.Planned) error {
-		for _, name := range []string{"frames", "encoder", "latents"} {
-			if stage := inputs[name]; stage != nil && first[name] == nil {
-				first[name] = stage
-			} else if stage != nil && stage.Key != first[name].Key {
-				return fmt.Errorf("its inputs rest on different %s, from %s and from %s; give all of them the same", name, first[name].Label, stage.Label)
-			}
+func (oneLineage) CheckInputs(inputs map[string]*step.Planned) error { return checkLineage(inputs) }
+
+// checkLineage refuses inputs that come from different frames, encoders or latents. Their shapes could
+// agree, and the result would be wrong without a sign.
+func checkLineage(inputs map[string]*step.Planned) error {
+	l := lineage{sources: map[string]*step.Planned{}, visited: map[*step.Planned]bool{}}
+	return l.visit(inputs)
+}
+
+// lineage walks all that some inputs came from.
+type lineage struct {
+	sources map[string]*step.Planned // the first stage that was met under each input name
+	visited map[*step.Planned]bool
+}
+
+func (l lineage) visit(inputs map[string]*step.Planned) error {
+	for _, name := range []string{"frames", "encoder", "latents"} {
+		if err := l.meet(name, inputs[name]); err != nil {
+			return err
 		}
-		for _, stage := range inputs {
-			if !seen[stage] {
-				seen[stage] = true
-				if err := walk(stage.Inputs); err != nil {
-					return err
-				}
-			}
+	}
+	for _, name := range slices.Sorted(maps.Keys(inputs)) {
+		stage := inputs[name]
+		if l.visited[stage] {
+			continue
 		}
+		l.visited[stage] = true
+		if err := l.visit(stage.Inputs); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l lineage) meet(name string, stage *step.Planned) error {
+	if stage == nil {
 		return nil
 	}
-	return walk(inputs)
+	first, met := l.sources[name]
+	if !met {
+		l.sources[name] = stage
+		return nil
+	}
+	if stage.Key != first.Key {
+		return fmt.Errorf("its inputs rest on different %s, from %s and from %s; give all of them the same",
+			name, first.Label, stage.Label)
+	}
+	return nil
 }
 
 // untuned returns the stage that first trained a decoder.
 func untuned(decoder *step.Planned) *step.Planned {
-	for decoder.Step == tuningStep {
+	for decoder.Step == tuningName {
 		decoder = decoder.Inputs["decoder"]
 	}
 	return decoder
 }
 
-var plannedProteins sync.Map // by the key of a frames stage
+// plannedProteins saves a sweep from reading a topology once for each trial. Its keys are those of
+// frames stages.
+var plannedProteins sync.Map
 
 // plannedProtein returns the atoms that a frames stage will keep, so that what depends on them can be
-// refused before anything trains. It returns nil for a topology that the stage itself will refuse.
+// refused before anything trains. It returns nil if they cannot be known yet.
 func plannedProtein(frames *step.Planned) *md.Topology {
 	if known, ok := plannedProteins.Load(frames.Key); ok {
 		return known.(*md.Topology)
 	}
-	var protein *md.Topology
-	if frames.Step == framesStep {
-		if system, err := paramsOf[framesParams](frames).open(); err == nil {
-			protein = &system.Heavy
-		}
-	}
+	protein := readPlannedProtein(frames)
 	plannedProteins.Store(frames.Key, protein)
 	return protein
+}
+
+func readPlannedProtein(frames *step.Planned) *md.Topology {
+	if frames.Step != framesName {
+		return nil
+	}
+	system, err := paramsOf[framesParams](frames).openSystem()
+	if err != nil {
+		return nil // The frames stage will report it.
+	}
+	return &system.Heavy
 }

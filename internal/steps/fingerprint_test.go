@@ -40,7 +40,8 @@ type reading struct {
 
 func (r *reading) fingerprint() fingerprint {
 	round := func(x float64) float64 { return math.Round(x*1e7) / 1e7 }
-	return fingerprint{shortDigest([]byte(r.form.String())), round(r.size), round(r.pattern)}
+	form := shortDigest([]byte(r.form.String()))
+	return fingerprint{Form: form, Size: round(r.size), Pattern: round(r.pattern)}
 }
 
 func shortDigest(data []byte) string { return store.Digest(data)[:16] }
@@ -73,7 +74,8 @@ func fingerprints(t *testing.T, a step.Artifact) map[string]fingerprint {
 	for name, content := range files(t, a.Dir) {
 		r := &reading{t: t}
 		array, member, inArray := strings.Cut(name, ".zarr/")
-		switch extension := path.Ext(name); {
+		extension := path.Ext(name)
+		switch {
 		case inArray && member != "zarr.json":
 			continue
 		case inArray:
@@ -98,7 +100,8 @@ func fingerprints(t *testing.T, a step.Artifact) map[string]fingerprint {
 
 func (r *reading) readZarr(dir string) {
 	array := Must(zarr.Open(dir))(r.t)
-	r.addArray("rows", linalg.Convert[float64](Must(array.Gather(md.Sequence(array.Len())))(r.t)))
+	rows := Must(array.Gather(md.Sequence(array.Len())))(r.t)
+	r.addArray("rows", linalg.Convert[float64](rows))
 }
 
 func (r *reading) readWeights(content []byte) {
@@ -154,8 +157,9 @@ func (r *reading) readJSON(content []byte) {
 
 func (r *reading) readStructures(topology, ensemble string) {
 	var coordinates []float32
-	scan := md.Scan{Runs: []string{ensemble}, Generated: true}
-	OK(r.t, Must(md.OpenSystem(topology))(r.t).Visit(r.t.Context(), scan, func(_ int, x []float32) error {
+	system := Must(md.OpenSystem(topology))(r.t)
+	structures := md.Scan{Runs: []string{ensemble}, Generated: true}
+	OK(r.t, system.Visit(r.t.Context(), structures, func(_ int, x []float32) error {
 		coordinates = append(coordinates, x...)
 		return nil
 	}))
@@ -167,7 +171,8 @@ var decimals = regexp.MustCompile(` *-?\d+\.\d+(e-?\d+)?`)
 func (r *reading) readText(text string) {
 	var values []float64
 	for _, number := range decimals.FindAllString(text, -1) {
-		values = append(values, Must(strconv.ParseFloat(strings.TrimSpace(number), 64))(r.t))
+		value := Must(strconv.ParseFloat(strings.TrimSpace(number), 64))(r.t)
+		values = append(values, value)
 	}
 	r.addForm(decimals.ReplaceAllString(text, "#"))
 	r.addArray("decimals", values)
@@ -181,5 +186,7 @@ func (r *reading) readPage(page string) {
 	markup, rest, hasData := strings.Cut(rest, `<script type="application/json"`)
 	_, scripts, _ := strings.Cut(rest, "</script>")
 	Equal(r.t, "the page has a style, then markup, data and scripts", hasStyle && hasData, true)
-	r.addForm(head, scripts, slices.Compact(slices.Sorted(slices.Values(words.FindAllString(markup, -1)))))
+	vocabulary := words.FindAllString(markup, -1)
+	slices.Sort(vocabulary)
+	r.addForm(head, scripts, slices.Compact(vocabulary))
 }

@@ -9,11 +9,7 @@ import (
 	"github.com/ldfpg/ldfpg/step"
 )
 
-const (
-	framesStep  = "frames"
-	leastFrames = 20
-	fewFrames   = 1000
-)
+const framesName = "frames"
 
 type framesParams struct {
 	Topology     step.File   `json:"topology" required:"true" doc:"the file that names the atoms"`
@@ -22,36 +18,51 @@ type framesParams struct {
 	md.Span
 }
 
-func (p framesParams) open() (*md.System, error) { return p.Open(p.Topology.Path) }
+func (p framesParams) openSystem() (*md.System, error) { return p.Open(p.Topology.Path) }
 
-func init() {
-	register(step.Define(step.Info{
-		Name: framesStep, Version: 1, Makes: []string{kindFrames},
-		Doc: "Reads the protein's heavy atoms, makes them whole, superposes them, and holds out the last tenth of each run.",
-	}, framesParams{Span: md.Span{Stride: 1}}, runFrames))
+func framesStep() *step.Step {
+	return step.Define(step.Info{
+		Name:    framesName,
+		Version: 1,
+		Doc: "Reads the protein's heavy atoms, makes them whole, superposes them, " +
+			"and holds out the last tenth of each run.",
+		Makes: []string{kindFrames},
+	}, framesParams{Span: md.Span{Stride: 1}}, runFrames)
 }
 
-func runFrames(ctx context.Context, job *step.Job, p framesParams) error {
-	system, err := p.open()
+func runFrames(ctx context.Context, job *step.Job, params framesParams) error {
+	const leastFrames, fewFrames = 20, 1000
+	system, err := params.openSystem()
 	if err != nil {
 		return err
 	}
-	scan := md.Scan{Runs: step.Paths(p.Trajectories), Span: p.Span, Warn: func(message string) { job.Log.Warn(message) }}
-	files := system.Files(scan)
-	d, err := md.Prepare(ctx, system, scan, job.Out, func(run int) { job.Progress(float64(run), len(files)) })
+	reading := md.Scan{
+		Runs: step.Paths(params.Trajectories),
+		Span: params.Span,
+		Warn: func(message string) { job.Log.Warn(message) },
+	}
+	files := system.Files(reading)
+	progress := func(trajectory int) { job.Progress(float64(trajectory), len(files)) }
+	d, err := md.Prepare(ctx, system, reading, job.Out, progress)
 	if err != nil {
 		return err
 	}
-	switch frames := d.Frames.Len(); {
-	case frames < leastFrames:
-		return step.BadInput("%s: a fit needs at least %d frames, and there are only %d; give a longer trajectory after the topology, or more runs",
+	frames, heldOut := d.Frames.Len(), len(d.Frames.HeldOut)
+	if frames < leastFrames {
+		return step.BadInput("%s: a fit needs at least %d frames, and there are only %d; "+
+			"give a longer trajectory after the topology, or more runs",
 			strings.Join(files, ", "), leastFrames, frames)
-	case frames < fewFrames:
+	}
+	if frames < fewFrames {
 		job.Log.Warn(fmt.Sprintf("only %d frames: the model can only vary what they show, will miss rarer states, "+
-			"and its scores against the %d held-out frames are rough; a few thousand frames are usual", frames, len(d.Frames.HeldOut)))
+			"and its scores against the %d held-out frames are rough; a few thousand frames are usual",
+			frames, heldOut))
 	}
 	return job.SetMetrics(map[string]float64{
-		"frames": float64(d.Frames.Len()), "held_out_frames": float64(len(d.Frames.HeldOut)), "runs": float64(len(files)),
-		"residues": float64(len(d.Residues)), "atoms": float64(len(d.Atoms)),
+		"frames":          float64(frames),
+		"held_out_frames": float64(heldOut),
+		"runs":            float64(len(files)),
+		"residues":        float64(len(d.Residues)),
+		"atoms":           float64(len(d.Atoms)),
 	})
 }

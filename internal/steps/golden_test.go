@@ -9,9 +9,10 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/ldfpg/ldfpg/internal/model"
 	. "github.com/ldfpg/ldfpg/internal/testkit"
+	"github.com/ldfpg/ldfpg/internal/tuned"
 	"github.com/ldfpg/ldfpg/md"
+	"github.com/ldfpg/ldfpg/model"
 	"github.com/ldfpg/ldfpg/train"
 	"github.com/ldfpg/ldfpg/zarr"
 )
@@ -33,7 +34,8 @@ func TestGoldenCoversEveryStep(t *testing.T) {
 	}
 	for _, name := range w.steps.Names() {
 		if !covered[name] {
-			t.Errorf("%s has no stage of the step %s; add a short one, and run the tests with -update", goldenSpec, name)
+			t.Errorf("%s has no stage of the step %s; add a short one, and run the tests with -update",
+				goldenSpec, name)
 		}
 	}
 }
@@ -47,7 +49,7 @@ func TestGoldenKeysDecideResults(t *testing.T) {
 	var newKeys []string
 	for _, label := range w.graph.Labels() {
 		if !allIn(next, w.stage(label).Needs) {
-			continue // an input has changed, and this step is not to blame for what follows from that
+			continue // An input has changed, and this step is not to blame for what follows from that.
 		}
 		reconciled, err := reconcile(w.record(label), recorded)
 		if err != nil {
@@ -68,7 +70,8 @@ func TestGoldenKeysDecideResults(t *testing.T) {
 		for _, label := range newKeys {
 			w.saveKept(label)
 		}
-		Write(t, ".", goldenFile, append(Must(json.MarshalIndent(next, "", "  "))(t), '\n'))
+		text := Must(json.MarshalIndent(next, "", "  "))(t)
+		Write(t, ".", goldenFile, append(text, '\n'))
 	}
 }
 
@@ -90,19 +93,24 @@ func (w *worker) record(label string) record {
 		fmt.Fprintln(&listing, name, shortDigest(contents[name]))
 	}
 	r := record{
-		Step: made.Step, Version: made.Version, Key: w.stage(label).Key,
-		Digests: map[string]string{kindOfCPU(): shortDigest(listing.Bytes())}, Files: fingerprints(w.t, made),
+		Step:    made.Step,
+		Version: made.Version,
+		Key:     w.stage(label).Key,
+		Digests: map[string]string{kindOfCPU(): shortDigest(listing.Bytes())},
+		Files:   fingerprints(w.t, made),
 	}
-	if made.Step == new(model.StateDenoiser).Kind() {
+	if made.Step == new(tuned.StateDenoiser).Kind() {
 		states := w.artifact(w.stage(label).Needs["states"])
-		r.Choices = denoiserSizes(w.t, Must(train.Load(states.Path(weightsFile)))(w.t))
+		weights := Must(train.Load(states.Path(model.WeightsFile)))(w.t)
+		r.Choices = denoiserSizes(w.t, weights)
 	}
 	return r
 }
 
-// denoiserSizes returns the sizes that the denoiser gives itself. No short run reaches its length, and the
+// denoiserSizes returns the sizes that the denoiser gives itself. No short training reaches its length, and the
 // example reaches only one case of its rules.
-func denoiserSizes(t *testing.T, states *train.Weights) (sizes []string) {
+func denoiserSizes(t *testing.T, states *train.Weights) []string {
+	var sizes []string
 	for _, residues := range []int{5, 15, 20, 30, 100, 300, 1000} {
 		dir := t.TempDir()
 		out := Must(zarr.Create(dir, "frame", zarr.Axis{Name: "row", Size: residues}))(t)
@@ -111,7 +119,7 @@ func denoiserSizes(t *testing.T, states *train.Weights) (sizes []string) {
 		latents := Must(md.OpenSeries(dir))(t)
 		for _, frames := range []int{50, 2000, 100_000} {
 			latents.Train = md.Sequence(frames)
-			var denoiser model.StateDenoiser
+			var denoiser tuned.StateDenoiser
 			task := Must(denoiser.Task(model.Inputs{Latents: latents, Prior: states}))(t)
 			sizes = append(sizes, fmt.Sprintf("%d residues, %d frames: width %d, batch %d, %d steps",
 				residues, frames, denoiser.Width, task.UsualBatch, task.UsualSteps))

@@ -6,14 +6,17 @@ import (
 	"strings"
 
 	. "github.com/ldfpg/ldfpg/internal/testkit"
+	"github.com/ldfpg/ldfpg/model"
 )
 
 // keptFiles lists, by label, the golden stages' files that would turn a rounding error into a large one further
 // on. The later stages are given the recorded files instead, and so start from the same on every CPU.
 var keptFiles = map[string][]string{
-	"pool":   {weightsFile, latentsArray},  // an eigenvector can come out with either sign
-	"states": {weightsFile},                // likewise
-	"sample": {ensembleFile, latentsArray}, // an angle can fall into either of two bins
+	// In these two, an eigenvector can come out with either sign.
+	"pool":   {model.WeightsFile, model.LatentsArray},
+	"states": {model.WeightsFile},
+	// In this one, an angle can fall into either of two bins.
+	"sample": {ensembleFile, model.LatentsArray},
 }
 
 func keptFolder(label string) string { return filepath.Join("testdata", "kept", label) }

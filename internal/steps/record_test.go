@@ -14,6 +14,7 @@ import (
 
 	"github.com/ldfpg/ldfpg/internal/device"
 	. "github.com/ldfpg/ldfpg/internal/testkit"
+	"github.com/ldfpg/ldfpg/model"
 )
 
 // record ties the key of a stage to its result.
@@ -39,7 +40,10 @@ func kindOfCPU() string {
 		}
 	}
 	features := map[string]bool{
-		"simd": device.SIMD, "fma": cpu.X86.HasFMA, "avx2": cpu.X86.HasAVX2, "avx512": cpu.X86.HasAVX512F,
+		"simd":   device.SIMD,
+		"fma":    cpu.X86.HasFMA,
+		"avx2":   cpu.X86.HasAVX2,
+		"avx512": cpu.X86.HasAVX512F,
 	}
 	for _, name := range slices.Sorted(maps.Keys(features)) {
 		if features[name] {
@@ -49,16 +53,18 @@ func kindOfCPU() string {
 	return strings.Join(parts, " ")
 }
 
-// What rounding may do to a fingerprint's sums. Each is some twenty times the largest gap between amd64 with
+// These say what rounding may do to a fingerprint's sums. Each is some twenty times the largest gap between amd64 with
 // and without vector kernels, and arm64. A changed result is no reason to raise them.
 const sizeTolerance, patternTolerance = 0.005, 0.03
 
 // changesFrom lists how a result differs from the one recorded under the same key.
-func (r record) changesFrom(old record) (changes []string) {
-	names, oldNames := slices.Sorted(maps.Keys(r.Files)), slices.Sorted(maps.Keys(old.Files))
+func (r record) changesFrom(old record) []string {
+	names := slices.Sorted(maps.Keys(r.Files))
+	oldNames := slices.Sorted(maps.Keys(old.Files))
 	if !slices.Equal(names, oldNames) {
 		return []string{fmt.Sprintf("its files are %v, and were %v", names, oldNames)}
 	}
+	var changes []string
 	for _, name := range names {
 		got, want := r.Files[name], old.Files[name]
 		sameSize := math.Abs(got.Size-want.Size) <= sizeTolerance
@@ -102,8 +108,11 @@ func reconcile(fresh record, recorded map[string]record) (record, error) {
 func TestOnlyANewKeyCanBeRecordedWithAnotherResult(t *testing.T) {
 	result := func(key, kind, digest, form string, size float64) record {
 		return record{
-			Step: "ddpm", Version: 2, Key: key, Digests: map[string]string{kind: digest},
-			Files: map[string]fingerprint{weightsFile: {Form: form, Size: size}},
+			Step:    "ddpm",
+			Version: 2,
+			Key:     key,
+			Digests: map[string]string{kind: digest},
+			Files:   map[string]fingerprint{model.WeightsFile: {Form: form, Size: size}},
 		}
 	}
 	old := result("key", "amd64", "bytes", "form", 1)

@@ -12,11 +12,12 @@ import (
 func shortFit(t *testing.T, name string, settings ...string) *worker {
 	topology, trajectory := Example(t)
 	dir := t.TempDir()
-	return newWorker(t, Write(t, dir, "spec.yaml", "extends: tuned"), append(settings,
-		"frames.topology="+Write(t, dir, name+"/"+name+".pdb", Read(t, topology)),
-		"frames.trajectories="+Write(t, dir, name+"/"+name+".xtc", Read(t, trajectory)),
-		"frames.stride=20", "*.train_steps=2",
-		"diffusion.width=16", "diffusion.sampler_steps=2", "sample.samples=16")...)
+	ownTopology := Write(t, dir, name+"/"+name+".pdb", Read(t, topology))
+	ownTrajectory := Write(t, dir, name+"/"+name+".xtc", Read(t, trajectory))
+	settings = append(settings,
+		"frames.topology="+ownTopology, "frames.trajectories="+ownTrajectory, "frames.stride=20",
+		"*.train_steps=2", "diffusion.width=16", "diffusion.sampler_steps=2", "sample.samples=16")
+	return newWorker(t, Write(t, dir, "spec.yaml", "extends: tuned"), settings...)
 }
 
 func TestFilesFollowFromTheKeyAlone(t *testing.T) {
@@ -28,7 +29,8 @@ func TestFilesFollowFromTheKeyAlone(t *testing.T) {
 	second := shortFit(t, "another", "*.checkpoint_seconds=7")
 	for _, label := range first.graph.Labels() {
 		Equal(t, "the key of "+label, second.stage(label).Key, first.stage(label).Key)
-		got, want := files(t, second.artifact(label).Dir), files(t, first.artifact(label).Dir)
+		got := files(t, second.artifact(label).Dir)
+		want := files(t, first.artifact(label).Dir)
 		Equal(t, "the files of "+label, len(got), len(want))
 		for name, content := range want {
 			Equal(t, label+"/"+name+" repeats", bytes.Equal(got[name], content), true)

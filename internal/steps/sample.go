@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/ldfpg/ldfpg/internal/model"
+	"github.com/ldfpg/ldfpg/internal/paper"
 	"github.com/ldfpg/ldfpg/md"
+	"github.com/ldfpg/ldfpg/model"
 	"github.com/ldfpg/ldfpg/step"
+	"github.com/ldfpg/ldfpg/train"
 	"github.com/ldfpg/ldfpg/zarr"
 )
 
@@ -19,98 +21,111 @@ type sampleParams struct {
 
 // CheckInputs makes sure that the denoisers give just the latent that the decoder was trained on.
 func (sampleParams) CheckInputs(inputs map[string]*step.Planned) error {
-	var parts []string
+	var sections []string
 	for _, name := range []string{"diffusion", "side_diffusion"} {
-		if inputs[name] != nil {
-			parts = append(parts, cmp.Or(paramsOf[model.DDPM](inputs[name]).Part, model.WholeLatent))
+		if denoiser := inputs[name]; denoiser != nil {
+			// A denoiser that lacks the DDPM's parameter models the whole latent.
+			sections = append(sections, cmp.Or(paramsOf[paper.DDPM](denoiser).Section, model.WholeLatent))
 		}
 	}
-	if !slices.Equal(parts, []string{model.WholeLatent}) && !slices.Equal(parts, []string{model.BackbonePart, model.SideChainPart}) {
-		return fmt.Errorf("its denoisers model the parts %v of the latent; give diffusion with part all and no side_diffusion, "+
-			"or diffusion with part backbone and side_diffusion with part side_chain", parts)
+	whole := slices.Equal(sections, []string{model.WholeLatent})
+	inTwo := slices.Equal(sections, []string{model.BackboneSection, model.SideChainSection})
+	if !whole && !inTwo {
+		return fmt.Errorf("its denoisers model the parts %v of the latent; "+
+			"give diffusion with part all and no side_diffusion, "+
+			"or diffusion with part backbone and side_diffusion with part side_chain", sections)
 	}
-	if first := untuned(inputs["decoder"]); first.Step == backboneStep {
+	if first := untuned(inputs["decoder"]); first.Step == backboneName {
 		return fmt.Errorf("%s places only the backbone; give a side-chain-decoder as the decoder", first.Label)
 	}
-	return oneLineage{}.CheckInputs(inputs)
+	return checkLineage(inputs)
 }
 
-func init() {
-	register(step.Define(step.Info{
-		Name: "relax", Version: 2, Inputs: []step.Input{framesInput}, Makes: []string{kindLimits},
-		Doc: "Measures the limits of local geometry that generated structures are relaxed into.",
-	}, model.Relax{Rounds: 2, Sweeps: 10, Torsions: 0.3, Vibration: 0.03}, runRelax))
-
-	register(step.Define(step.Info{
-		Name: "sample", Version: 3, Makes: []string{kindEnsemble}, Accelerated: true,
+func (p *program) sampleStep() *step.Step {
+	return step.Define(step.Info{
+		Name:    "sample",
+		Version: 3,
+		Doc:     "Joins the trained parts into one model file, and generates an ensemble from it.",
 		Inputs: []step.Input{
-			framesInput, {Name: "decoder", Kind: kindDecoder}, {Name: "diffusion", Kind: kindDenoiser},
-			{Name: "side_diffusion", Kind: kindDenoiser, Optional: true}, {Name: "relax", Kind: kindLimits, Optional: true},
+			framesInput,
+			{Name: "decoder", Kind: kindDecoder},
+			{Name: "diffusion", Kind: kindDenoiser},
+			{Name: "side_diffusion", Kind: kindDenoiser, Optional: true},
+			{Name: "relax", Kind: kindLimits, Optional: true},
 		},
-		Doc: "Joins the trained parts into one model file, and generates an ensemble from it.",
-	}, sampleParams{1000, 1}, runSample))
+		Makes:       []string{kindEnsemble},
+		Accelerated: true,
+	}, sampleParams{Samples: 1000, Seed: 1}, p.runSample)
 }
 
-func runRelax(_ context.Context, job *step.Job, p model.Relax) error {
-	in := inputs{job: job}
-	d := in.frames()
-	if in.err != nil {
-		return in.err
-	}
-	weights, err := p.Fit(d)
+func (p *program) runSample(ctx context.Context, job *step.Job, params sampleParams) error {
+	bundle, err := openBundle(job)
 	if err != nil {
 		return err
 	}
-	return weights.Save(job.Path(weightsFile))
-}
-
-func runSample(ctx context.Context, job *step.Job, p sampleParams) error {
-	in := inputs{job: job}
-	d, decoder, relax := in.frames(), in.weights("decoder"), in.weights("relax")
-	denoiser, sideDenoiser := in.weights("diffusion"), in.weights("side_diffusion")
-	if in.err != nil {
-		return in.err
-	}
-	bundle, err := model.Bundle(d.Protein, decoder, denoiser, sideDenoiser, relax)
+	file, err := bundle.Pack()
 	if err != nil {
 		return step.Permanent(err)
 	}
-	if err := bundle.Save(job.Path(modelFile)); err != nil {
+	if err := file.Save(job.Path(model.BundleFile)); err != nil {
 		return err
 	}
-	if err := md.WriteFile(job.Path(md.TopologyFile), d.Protein, d.Reference); err != nil {
+	if err := md.WriteFile(job.Path(md.TopologyFile), bundle.Protein, bundle.Protein.Reference); err != nil {
 		return err
 	}
-	generator, err := model.NewGenerator(job.Device(), bundle)
+	generator, err := model.NewGenerator(job.Device(), p.parts, file)
 	if err != nil {
 		return step.Permanent(err)
 	}
 	defer generator.Close()
-	return writeSamples(ctx, job, generator, p)
+	return writeSamples(ctx, job, generator, params)
 }
 
-func writeSamples(ctx context.Context, job *step.Job, generator *model.Generator, p sampleParams) error {
-	ensemble, err := md.Create(job.Path(ensembleFile), generator.Protein, p.Samples)
+func openBundle(job *step.Job) (model.Bundle, error) {
+	d, err := openFrames(job)
+	if err != nil {
+		return model.Bundle{}, err
+	}
+	bundle := model.Bundle{Protein: d.Protein}
+	partsByInput := map[string]**train.Weights{
+		"decoder":        &bundle.Decoder,
+		"diffusion":      &bundle.Denoiser,
+		"side_diffusion": &bundle.SideDenoiser,
+		"relax":          &bundle.Relax,
+	}
+	for input, part := range partsByInput {
+		*part, err = openWeights(job, input)
+		if err != nil {
+			return model.Bundle{}, err
+		}
+	}
+	return bundle, nil
+}
+
+func writeSamples(ctx context.Context, job *step.Job, generator *model.Generator, params sampleParams) error {
+	structures, err := md.Create(job.Path(ensembleFile), generator.Protein, params.Samples)
 	if err != nil {
 		return err
 	}
-	defer ensemble.Close()
-	latents, err := zarr.Create(job.Path(latentsArray), "sample", zarr.Axis{Name: "latent", Size: generator.LatentSize()})
+	defer structures.Close()
+	latentAxis := zarr.Axis{Name: "latent", Size: generator.LatentSize()}
+	latents, err := zarr.Create(job.Path(model.LatentsArray), "sample", latentAxis)
 	if err != nil {
 		return err
 	}
 	defer latents.Close()
-	generator.Progress = func(samples float64) { job.Progress(samples, p.Samples) }
-	if err := generator.Generate(ctx, p.Seed, 0, p.Samples, func(s model.Sample) error {
+	generator.Progress = func(done float64) { job.Progress(done, params.Samples) }
+	err = generator.Generate(ctx, params.Seed, 0, params.Samples, func(s model.Sample) error {
 		if err := latents.Append(s.Latent); err != nil {
 			return err
 		}
-		return ensemble.Write(s.Structure)
-	}); err != nil {
+		return structures.Write(s.Structure)
+	})
+	if err != nil {
 		return err
 	}
 	if err := latents.Finish(md.Layout{Format: md.FormatVersion}); err != nil {
 		return err
 	}
-	return ensemble.Commit()
+	return structures.Commit()
 }

@@ -54,28 +54,60 @@ func newWorker(t *testing.T, path string, settings ...string) *worker {
 
 func (w *worker) stage(label string) *plan.Stage { return w.graph.Stage(plan.Ticket{Label: label}) }
 
+// job returns a fresh attempt at a stage, and computes its inputs for that.
+func (w *worker) job(label string) *step.Job {
+	job := &step.Job{
+		Host:   host{&MemoryHost{}},
+		Inputs: map[string]step.Artifact{},
+		Out:    w.t.TempDir(),
+		Work:   w.t.TempDir(),
+		Log:    slog.New(slog.DiscardHandler),
+		Output: io.Discard,
+		Cores:  1,
+	}
+	needs := w.stage(label).Needs
+	for _, name := range slices.Sorted(maps.Keys(needs)) {
+		job.Inputs[name] = w.artifact(needs[name])
+	}
+	job.Lineage = w.lineage(nil, inputAddresses(job))
+	return job
+}
+
+func inputAddresses(job *step.Job) map[string]string {
+	addresses := map[string]string{}
+	for name, input := range job.Inputs {
+		addresses[name] = input.Address
+	}
+	return addresses
+}
+
+// attempt gives a job to a stage's step.
+func (w *worker) attempt(label string, job *step.Job) error {
+	stage := w.stage(label)
+	params := stage.Encode(func(f step.File) any { return f })
+	return w.steps[stage.Step].Run(w.t.Context(), job, params)
+}
+
 // artifact computes a stage and its inputs, each once. Its key serves as its address.
 func (w *worker) artifact(label string) step.Artifact {
-	t, stage := w.t, w.stage(label)
+	stage := w.stage(label)
 	if made, ok := w.made[stage.Key]; ok {
 		return made
 	}
-	job := &step.Job{
-		Host: host{&MemoryHost{}}, Inputs: map[string]step.Artifact{}, Out: t.TempDir(), Work: t.TempDir(),
-		Log: slog.New(slog.DiscardHandler), Output: io.Discard, Cores: 1,
+	job := w.job(label)
+	if err := w.attempt(label, job); err != nil {
+		w.t.Fatalf("%s: %v", label, err)
 	}
 	made := step.Artifact{
-		Dir: job.Out, Step: stage.Step, Version: stage.Version, Address: stage.Key, Needs: map[string]string{},
-		Device: "cpu", Seconds: w.seconds, Program: "test", Metrics: map[string]float64{},
-	}
-	for _, name := range slices.Sorted(maps.Keys(stage.Needs)) {
-		job.Inputs[name] = w.artifact(stage.Needs[name])
-		made.Needs[name] = job.Inputs[name].Address
-	}
-	job.Lineage = w.lineage(nil, made.Needs)
-	params := stage.Encode(func(f step.File) any { return f })
-	if err := w.steps[stage.Step].Run(t.Context(), job, params); err != nil {
-		t.Fatalf("%s: %v", label, err)
+		Dir:     job.Out,
+		Step:    stage.Step,
+		Version: stage.Version,
+		Address: stage.Key,
+		Needs:   inputAddresses(job),
+		Device:  "cpu",
+		Seconds: w.seconds,
+		Program: "test",
+		Metrics: map[string]float64{},
 	}
 	made.Params = stage.Encode(func(f step.File) any {
 		f.Path = ""
@@ -83,7 +115,7 @@ func (w *worker) artifact(label string) step.Artifact {
 		return f
 	})
 	if _, err := os.Stat(made.Path(step.MetricsFile)); err == nil {
-		OK(t, readJSON(made.Path(step.MetricsFile), &made.Metrics))
+		OK(w.t, readJSON(made.Path(step.MetricsFile), &made.Metrics))
 	}
 	maps.Copy(made.Metrics, job.Measurements)
 	w.made[stage.Key] = made
@@ -107,7 +139,8 @@ func files(t *testing.T, dir string) map[string][]byte {
 	all := map[string][]byte{}
 	OK(t, filepath.WalkDir(dir, func(path string, entry os.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
-			all[Must(filepath.Rel(dir, path))(t)] = Read(t, path)
+			name := Must(filepath.Rel(dir, path))(t)
+			all[name] = Read(t, path)
 		}
 		return err
 	}))

@@ -2,7 +2,12 @@
 // way in that other plugins lack.
 package steps
 
-import "github.com/ldfpg/ldfpg/step"
+import (
+	"slices"
+
+	"github.com/ldfpg/ldfpg/model"
+	"github.com/ldfpg/ldfpg/step"
+)
 
 // The kinds of artifact that the built-in steps make and need.
 const (
@@ -21,32 +26,56 @@ const (
 	kindLimits     = "relax limits"
 	kindEnsemble   = "an ensemble"
 	kindScores     = "scores"
+	kindReport     = "a report"
 )
 
-// The files of their artifacts, besides those that package md names.
+// The files of their artifacts, besides those that the packages md and model name.
 const (
-	weightsFile  = "weights.safetensors"
 	analysisFile = "analysis.json"
-	latentsArray = "latents.zarr"
-	modelFile    = "model.safetensors"
 	ensembleFile = "ensemble.xtc"
 	reportFile   = "report.html"
 )
 
-// CurveFile is where a stage that trained leaves its losses.
-const CurveFile = "curve.json"
-
-var framesInput = step.Input{Name: "frames", Kind: kindFrames}
-
-func latentsInput(kind string) step.Input { return step.Input{Name: "latents", Kind: kind} }
-
-var all []*step.Step
-
-// register adds a built-in step. None of them writes to its inputs.
-func register(s *step.Step) {
-	s.ReadsInPlace = true
-	all = append(all, s)
+// program is what the built-in steps know of the program that they are in.
+type program struct {
+	builtIn []*step.Step
+	parts   model.Registry // of the built-in steps and the plugins
 }
 
-// All returns the built-in steps.
-func All() []*step.Step { return append([]*step.Step(nil), all...) }
+// All returns the built-in steps. They can sample from and score the parts of models that the given
+// plugins provide, as well as their own.
+func All(plugins ...*step.Step) []*step.Step {
+	p := &program{}
+	p.builtIn = slices.Concat(
+		[]*step.Step{framesStep(), p.encoderStep()},
+		p.tunedSteps(),
+		p.paperSteps(),
+		[]*step.Step{p.sampleStep(), p.scoreStep(), p.reportStep()},
+	)
+	for _, s := range p.builtIn {
+		s.ReadsInPlace = true // None of them writes to its inputs.
+	}
+	p.parts = partsOf(slices.Concat(p.builtIn, plugins))
+	return slices.Clone(p.builtIn)
+}
+
+// Parts returns the parts of models that a program's steps provide.
+func Parts(registry step.Registry) model.Registry {
+	var all []*step.Step
+	for _, name := range registry.Names() {
+		all = append(all, registry[name])
+	}
+	return partsOf(all)
+}
+
+func partsOf(all []*step.Step) model.Registry {
+	var parts model.Registry
+	for _, s := range all {
+		for _, provided := range s.Provides {
+			if part, ok := provided.(model.Part); ok {
+				parts = append(parts, part)
+			}
+		}
+	}
+	return parts
+}

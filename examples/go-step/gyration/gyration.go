@@ -15,13 +15,15 @@ type params struct {
 
 // Step reports the mean radius of gyration.
 var Step = step.Define(step.Info{
-	Name: "gyration", Version: 1, Doc: "Measures an ensemble's mean radius of gyration.",
-	Inputs: []step.Input{{Name: "ensemble", Kind: "an ensemble"}},
+	Name:    "gyration",
+	Version: 1,
+	Doc:     "Measures an ensemble's mean radius of gyration.",
+	Inputs:  []step.Input{{Name: "ensemble", Kind: "an ensemble"}},
 }, params{Atom: "CA"}, run)
 
 func run(ctx context.Context, job *step.Job, p params) error {
-	ensemble := job.Inputs["ensemble"]
-	system, err := md.OpenSystem(ensemble.Path("topology.pdb"))
+	input := job.Inputs["ensemble"]
+	system, err := md.OpenSystem(input.Path("topology.pdb"))
 	if err != nil {
 		return err
 	}
@@ -29,26 +31,31 @@ func run(ctx context.Context, job *step.Job, p params) error {
 	if len(atoms) == 0 {
 		return step.BadInput("the protein has no atom %s; try CA", p.Atom)
 	}
-	var sum, structures float64
-	err = system.Visit(ctx, md.Scan{Runs: []string{ensemble.Path("ensemble.xtc")}, Generated: true}, func(_ int, x []float32) error {
-		sum, structures = sum+radius(x, atoms), structures+1
+	var sum, count float64
+	structures := md.Scan{Runs: []string{input.Path("ensemble.xtc")}, Generated: true}
+	err = system.Visit(ctx, structures, func(_ int, x []float32) error {
+		sum += radius(x, atoms)
+		count++
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	return job.SetMetrics(map[string]float64{"radius": sum / structures})
+	return job.SetMetrics(map[string]float64{"radius": sum / count})
 }
 
+// radius is the root of the atoms' variance, summed over the three axes.
 func radius(x []float32, atoms []int) float64 {
+	count := float64(len(atoms))
 	variance := 0.0
 	for axis := range 3 {
-		var mean, square float64
+		var mean, meanSquare float64
 		for _, atom := range atoms {
-			v := float64(x[3*atom+axis])
-			mean, square = mean+v/float64(len(atoms)), square+v*v/float64(len(atoms))
+			coordinate := float64(x[3*atom+axis])
+			mean += coordinate / count
+			meanSquare += coordinate * coordinate / count
 		}
-		variance += square - mean*mean
+		variance += meanSquare - mean*mean
 	}
 	return math.Sqrt(variance)
 }
