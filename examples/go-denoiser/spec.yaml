@@ -1,0 +1,7 @@
+# go run . demo --recipe spec.yaml
+extends: tuned
+steps:
+  states: null
+  diffusion:
+    uses: mlp-denoiser
+    needs: {latents: pool, states: null}
