@@ -19,21 +19,29 @@ type Disk struct {
 // NewDisk mounts a disk in memory. That takes root on Linux, and without it the result is nil.
 func NewDisk(t testing.TB, mib int) *Disk {
 	dir := t.TempDir()
-	if exec.Command("mount", "-t", "tmpfs", "-o", fmt.Sprintf("size=%dm", mib), "tmpfs", dir).Run() != nil {
+	size := fmt.Sprintf("size=%dm", mib)
+	mount := exec.Command("mount", "-t", "tmpfs", "-o", size, "tmpfs", dir)
+	if err := mount.Run(); err != nil {
 		return nil
 	}
-	t.Cleanup(func() { OK(t, exec.Command("umount", "--lazy", dir).Run()) })
-	return &Disk{dir, t}
+	t.Cleanup(func() {
+		unmount := exec.Command("umount", "--lazy", dir)
+		OK(t, unmount.Run())
+	})
+	return &Disk{Dir: dir, t: t}
 }
 
 // Fill leaves no room on the disk until free is called.
 func (d *Disk) Fill() (free func()) {
-	file := Must(os.Create(filepath.Join(d.Dir, "filler")))(d.t)
+	path := filepath.Join(d.Dir, "filler")
+	file := Must(os.Create(path))(d.t)
 	defer file.Close()
+
+	block := make([]byte, 1<<20)
 	var err error
-	for block := make([]byte, 1<<20); err == nil; {
+	for err == nil {
 		_, err = file.Write(block)
 	}
 	Equal(d.t, "the disk is full", errors.Is(err, syscall.ENOSPC), true)
-	return func() { OK(d.t, os.Remove(file.Name())) }
+	return func() { OK(d.t, os.Remove(path)) }
 }

@@ -12,13 +12,23 @@ import (
 func TestInteropFaultsAndDownloadsAreSeen(t *testing.T) {
 	other := httptest.NewServer(http.NotFoundHandler())
 	defer other.Close()
-	p := Open(t, Write(t, t.TempDir(), "page.html", `<!doctype html><a download="a.csv" href="data:text/csv,1">save</a>
-		<button onclick="console.error('logged'); fetch('`+other.URL+`').catch(() => this.textContent = 'refused'); throw Error('thrown')">go</button>`))
+	page := `<!doctype html>
+		<a download="a.csv" href="data:text/csv,1">save</a>
+		<button onclick="
+			console.error('logged');
+			fetch('` + other.URL + `').catch(() => this.textContent = 'refused');
+			throw Error('thrown')
+		">go</button>`
+	p := Open(t, Write(t, t.TempDir(), "page.html", page))
+
 	name, content := p.Download("a")
-	Equal(t, "the download", name+" "+content, "a.csv 1")
-	Equal(t, "WebGL", Eval[bool](p, `document.createElement("canvas").getContext("webgl2") != null`), true)
+	Equal(t, "the download's name", name, "a.csv")
+	Equal(t, "the download's content", content, "1")
+	hasWebGL := Eval[bool](p, `document.createElement("canvas").getContext("webgl2") != null`)
+	Equal(t, "WebGL", hasWebGL, true)
 	p.Look("page")
 	Equal(t, "faults", p.Faults(), nil)
+
 	p.Click("button")
 	p.Until(`document.querySelector("button").textContent == "refused"`)
 	Mentions(t, strings.Join(p.Faults(), "\n"), "logged", "thrown", "outside request: "+other.URL)

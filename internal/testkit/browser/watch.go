@@ -24,7 +24,11 @@ type watch struct {
 }
 
 func newWatch(origin *url.URL) *watch {
-	return &watch{origin: origin, begun: map[string]*cdpbrowser.EventDownloadWillBegin{}, saved: make(chan *cdpbrowser.EventDownloadWillBegin, 64)}
+	return &watch{
+		origin: origin,
+		begun:  map[string]*cdpbrowser.EventDownloadWillBegin{},
+		saved:  make(chan *cdpbrowser.EventDownloadWillBegin, 64),
+	}
 }
 
 func (w *watch) see(event any) {
@@ -33,11 +37,7 @@ func (w *watch) see(event any) {
 		w.fault("%s", e.ExceptionDetails.Error())
 	case *runtime.EventConsoleAPICalled:
 		if e.Type == runtime.APITypeError || e.Type == runtime.APITypeAssert {
-			text := ""
-			for _, arg := range e.Args {
-				text += " " + string(arg.Value) + arg.Description
-			}
-			w.fault("console error:%s", text)
+			w.fault("console error:%s", consoleText(e))
 		}
 	case *log.EventEntryAdded:
 		if e.Entry.Level == log.LevelError {
@@ -52,26 +52,36 @@ func (w *watch) see(event any) {
 	case *cdpbrowser.EventDownloadWillBegin:
 		w.begun[e.GUID] = e
 	case *cdpbrowser.EventDownloadProgress:
-		if begun := w.begun[e.GUID]; begun != nil && e.State == cdpbrowser.DownloadProgressStateCompleted {
+		begun := w.begun[e.GUID]
+		if begun != nil && e.State == cdpbrowser.DownloadProgressStateCompleted {
 			delete(w.begun, e.GUID)
 			w.saved <- begun
 		}
 	}
 }
 
+func consoleText(call *runtime.EventConsoleAPICalled) string {
+	text := ""
+	for _, arg := range call.Args {
+		text += " " + string(arg.Value) + arg.Description
+	}
+	return text
+}
+
 // own reports whether an address is the page's. A file owns only itself, since it must work alone.
 func (w *watch) own(address string) bool {
 	scheme, _, _ := strings.Cut(address, ":")
-	u, err := url.Parse(address)
-	switch {
-	case slices.Contains([]string{"data", "blob", "about"}, scheme):
+	if slices.Contains([]string{"data", "blob", "about"}, scheme) {
 		return true
-	case err != nil:
-		return false
-	case u.Scheme == "file":
-		return u.Path == w.origin.Path
 	}
-	return u.Scheme == w.origin.Scheme && u.Host == w.origin.Host
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return false
+	}
+	if parsed.Scheme == "file" {
+		return parsed.Path == w.origin.Path
+	}
+	return parsed.Scheme == w.origin.Scheme && parsed.Host == w.origin.Host
 }
 
 func (w *watch) fault(format string, args ...any) {
@@ -80,9 +90,11 @@ func (w *watch) fault(format string, args ...any) {
 	w.faults = append(w.faults, fmt.Sprintf(format, args...))
 }
 
-func (w *watch) take() (faults []string) {
+// take returns the faults so far, and forgets them.
+func (w *watch) take() []string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	faults, w.faults = w.faults, nil
+	faults := w.faults
+	w.faults = nil
 	return faults
 }
