@@ -129,6 +129,8 @@ func (s *terminal) enter(line string) {
 		p.UntilItSays("worker ready")
 	case strings.HasPrefix(line, "ldfpg serve"):
 		p.UntilItSays("Open that address")
+		// The address comes through another pipe than the message, and may arrive after it.
+		p.Until("its address", func() bool { return strings.HasSuffix(p.Stdout(), "\n") })
 		address, _, _ := strings.Cut(p.Stdout(), "?")
 		Expect(s, "the dashboard answers", Answers(address+"healthz"))
 	default:
