@@ -10,7 +10,7 @@ import (
 	. "github.com/ldfpg/ldfpg/internal/testkit"
 )
 
-// Most tests in this file mainly wait, so they run side by side.
+// The tests in this file that mostly wait run in parallel.
 
 func TestALongStageHoldsUpNoScanAndItsFailureCounts(t *testing.T) {
 	const shortStages = 1500 // They make more events than one workflow takes.

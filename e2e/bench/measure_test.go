@@ -30,19 +30,21 @@ func measure(d *Desk, args ...string) cost {
 	return cost{seconds: time.Since(start).Seconds(), peakMiB: p.PeakMiB()}
 }
 
-// The limits on peak memory. docs/performance.md has the measurements that they rest on.
+// These are the limits on peak memory. docs/performance.md has the measurements behind them.
 const (
 	// fitLimitMiB is for a fit of up to a few thousand atoms. Trypsin takes about 1,200 MiB.
 	fitLimitMiB = 2048
 	// growthLimit is for ten times the frames, or a thousand times the samples, as a multiple of the
 	// smaller case in the same benchmark. Memory follows the batch, so the limit allows only for
-	// the garbage collector's timing, which moves a fit's peak by up to a sixth. Holding the frames
-	// or the samples in memory would double the peak, at least.
+	// chance: the peaks of like fits differ by up to a sixth. Holding all the frames or samples in
+	// memory would double the peak, at least.
 	growthLimit = 1.25
 	// gridLimitMiB is for 10,000 stages, which take about 330 MiB since only 512 are under way at once.
 	gridLimitMiB = 512
-	// paperLimitMiB is for the paper's models on a receptor. Their decoders take gigabytes.
-	paperLimitMiB = 12 * 1024
+	// The paper's models are large whatever the protein: paper-residue takes over 4 GiB on the
+	// example. On a receptor their decoders take gigabytes more.
+	paperExampleLimitMiB  = 6 * 1024
+	paperReceptorLimitMiB = 12 * 1024
 )
 
 // checkMemory fails the benchmark if a peak is over its limit.

@@ -17,8 +17,8 @@ func BenchmarkPaperRecipes(b *testing.B) {
 		simulation Simulation
 		limitMiB   float64
 	}{
-		{name: "trpcage", simulation: ExampleSimulation(b), limitMiB: fitLimitMiB},
-		{name: "rhodopsin", simulation: rhodopsin(b), limitMiB: paperLimitMiB},
+		{name: "trpcage", simulation: ExampleSimulation(b), limitMiB: paperExampleLimitMiB},
+		{name: "rhodopsin", simulation: rhodopsin(b), limitMiB: paperReceptorLimitMiB},
 	}
 	brief := Args{"--samples", "16", "--device", Device()}.Set("*.train_steps=10", "*.timesteps=50")
 	for _, protein := range proteins {
