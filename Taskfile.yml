@@ -6,8 +6,8 @@ env:
 
 vars:
   TOOLS: "{{.ROOT_DIR}}/.tools/env/bin"
-  LONG: go test ./e2e -run '^$' -benchtime 1x -timeout 3h -v -bench
-  MODEL_PACKAGES: ./train ./internal/model ./internal/linalg
+  LONG: go test ./e2e/bench -run '^$' -benchtime 1x -timeout 3h -v -bench
+  MODEL_PACKAGES: ./train ./model ./internal/nn ./internal/paper ./internal/tuned ./internal/linalg
 
 tasks:
   build:
@@ -76,7 +76,7 @@ tasks:
     desc: The whole GPU check, on DEVICE (cuda, or xla). With LDFPG_SHARED and LDFPG_PYTHON, it ends with the timings beside PyTorch
     env: {LDFPG_TEST_DEVICE: '{{.DEVICE | default "cuda"}}', GOFLAGS: '{{if eq .DEVICE "xla"}}-tags=xla{{end}}'}
     cmds:
-      - go test -count=1 -timeout 1h ./train ./internal/model ./e2e
+      - go test -count=1 -timeout 1h {{.MODEL_PACKAGES}} ./e2e/...
       - "{{.LONG}} Steps"
 
   lint:
@@ -86,6 +86,7 @@ tasks:
       - go vet ./...
       - .tools/bin/golangci-lint run ./...
       - go mod tidy -diff
+      - cd examples/go-denoiser && go vet ./... && ../../.tools/bin/golangci-lint run ./... && go mod tidy -diff
       - '"{{.TOOLS}}/ruff" check .'
       - '"{{.TOOLS}}/ruff" format --check .'
       - '"{{.TOOLS}}/mypy"'
@@ -107,7 +108,7 @@ tasks:
   fuzz:
     desc: Fuzz each file parser for TIME (5m)
     cmds:
-      - for target in $(go test -list '^Fuzz' ./md | grep '^Fuzz'); do go test -run '^$' -fuzz "^$target\$" -fuzzminimizetime 1s -fuzztime {{.TIME | default "5m"}} ./md || exit; done
+      - for target in $(go test -list '^Fuzz' ./internal/formats | grep '^Fuzz'); do go test -run '^$' -fuzz "^$target\$" -fuzzminimizetime 1s -fuzztime {{.TIME | default "5m"}} ./internal/formats || exit; done
 
   bench:
     desc: Remake every figure of docs/performance.md, in about two hours

@@ -11,92 +11,101 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
+
+	"github.com/ldfpg/ldfpg/internal/plan"
+	"github.com/ldfpg/ldfpg/internal/recurring"
+	"github.com/ldfpg/ldfpg/internal/stage"
 )
 
 // beatsPerSilence is how many heartbeats a worker sends in the time that it may go unheard.
 const beatsPerSilence = 5
 
-// HeartbeatTimeout returns what Temporal must allow so that no silence shorter than the given one loses a worker.
-// A silence can begin just before a heartbeat is due.
+// HeartbeatTimeout returns what Temporal must allow, so that no silence shorter than the given one loses a worker.
+// It is one interval longer, because a silence can begin just before a heartbeat is due.
 func HeartbeatTimeout(silence time.Duration) time.Duration { return silence + silence/beatsPerSilence }
 
-// LateOutcomeName is the signal by which a try reports to its run when Temporal no longer waits for it.
+// LateOutcomeName is the signal by which an attempt reports to its run when Temporal no longer waits for it.
 const LateOutcomeName = "LateOutcome"
 
 // LateOutcome is that signal's value.
 type LateOutcome struct {
-	Outcome
+	stage.Outcome
 	Key        string `json:"key"`
 	Submission string `json:"submission"`
 }
 
-// tether ties a try to its run. It sends the heartbeats itself, because the SDK ends an activity as soon as
-// one of its own is slow.
+// tether ties an attempt to its run, and is its stage.Supervisor. It sends the heartbeats itself, because the SDK
+// ends an activity as soon as one of its own is slow.
 //
-// Temporal forgets a try when the workflow continues as new, and after an outage that outlasts the heartbeat's
-// timeout. Such a try goes on for as long as its run does. Its lease keeps the next try from starting.
+// Temporal forgets an attempt when the workflow continues as new, and after an outage that outlasts the
+// heartbeat's timeout. Such an attempt goes on for as long as its run does, and its lease keeps the next one
+// from starting.
 type tether struct {
-	client  client.Client
-	info    activity.Info
-	silence time.Duration
-	cancel  context.CancelFunc
-	stop    func()
-	nudges  chan struct{}
+	client     client.Client
+	info       activity.Info
+	silence    time.Duration
+	endAttempt context.CancelFunc
 
-	trouble   atomic.Pointer[string]
-	forgotten bool
+	beats       *recurring.Job
+	endBeats    context.CancelFunc
+	trouble     atomic.Pointer[string]
+	isForgotten bool
 }
 
-// tie returns a context that ends when the try is no longer wanted.
+// tie starts the heartbeats, and returns a context that ends when the attempt is no longer wanted.
 func tie(ctx context.Context) (context.Context, *tether) {
-	t := &tether{client: activity.GetClient(ctx), info: activity.GetInfo(ctx), nudges: make(chan struct{}, 1)}
+	t := &tether{client: activity.GetClient(ctx), info: activity.GetInfo(ctx)}
 	interval := t.info.HeartbeatTimeout / (beatsPerSilence + 1)
 	t.silence = interval * beatsPerSilence
 	t.trouble.Store(new(""))
 
-	// The heartbeats go on while a try that was told to stop saves its checkpoint.
+	// The heartbeats go on while an attempt that was told to stop saves its checkpoint.
 	beating, endBeats := context.WithCancel(context.WithoutCancel(ctx))
-	ctx, t.cancel = context.WithCancel(ctx)
-	stopTicker := every(interval, t.nudges, func() { t.beat(beating) })
-	t.stop = func() {
-		endBeats()
-		stopTicker()
-	}
+	t.endBeats = endBeats
+	ctx, t.endAttempt = context.WithCancel(ctx)
+	t.beats = recurring.Start(interval, func() { t.beat(beating) })
 	return ctx, t
 }
 
-// tell puts what holds the try up into its heartbeats, where it can be read when the store cannot.
-func (t *tether) tell(trouble string) {
+// Silence implements stage.Supervisor.
+func (t *tether) Silence() time.Duration { return t.silence }
+
+// TellTrouble implements stage.Supervisor. The trouble goes into the heartbeats, where `status` can read it.
+func (t *tether) TellTrouble(trouble string) {
 	t.trouble.Store(&trouble)
-	nudge(t.nudges)
+	t.beats.Nudge()
 }
 
-// beat passes over any error that is no answer from Temporal, as the next beat may get one.
+// beat sends one heartbeat. If Temporal does not answer, the next one may get through.
 func (t *tether) beat(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, t.silence)
 	defer cancel()
-	if !t.forgotten {
+	if !t.isForgotten {
 		err := t.client.RecordActivityHeartbeat(ctx, t.info.TaskToken, *t.trouble.Load())
 		if temporal.IsCanceledError(err) {
-			t.cancel()
+			t.endAttempt()
 		}
-		t.forgotten = isNotFound(err)
+		t.isForgotten = isNotFound(err)
 	}
-	if t.forgotten && t.runHasEnded(ctx) {
-		t.cancel()
+	if t.isForgotten && t.runIsOver(ctx) {
+		t.endAttempt()
 	}
 }
 
-func (t *tether) runHasEnded(ctx context.Context) bool {
+// runIsOver reports whether the run has ended, or has been cancelled and only waits for its other stages.
+func (t *tether) runIsOver(ctx context.Context) bool {
 	found, err := t.client.DescribeWorkflowExecution(ctx, t.info.WorkflowExecution.ID, "")
 	if err != nil {
 		return isNotFound(err)
 	}
-	if found.GetWorkflowExtendedInfo().GetCancelRequested() { // it may wait long for its other stages
+	if found.GetWorkflowExtendedInfo().GetCancelRequested() {
 		return true
 	}
-	status := found.GetWorkflowExecutionInfo().GetStatus()
-	return status != enums.WORKFLOW_EXECUTION_STATUS_RUNNING && status != enums.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW
+	switch found.GetWorkflowExecutionInfo().GetStatus() {
+	case enums.WORKFLOW_EXECUTION_STATUS_RUNNING, enums.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW:
+		return false
+	}
+	return true
 }
 
 func isNotFound(err error) bool {
@@ -104,17 +113,19 @@ func isNotFound(err error) bool {
 	return notFound
 }
 
-// untie ends the heartbeats. A try that Temporal has forgotten signals its outcome, so that a failure is counted
-// and the run need not wait for its next look at the stage.
-func (t *tether) untie(ctx context.Context, key, submission string, outcome Outcome) {
-	defer t.cancel()
-	t.stop()
-	failed := outcome.Kind == Retryable || outcome.Kind == BadInput || outcome.Kind == Permanent
-	if failed {
-		t.beat(ctx) // it may have been forgotten since the last one
+// untie ends the heartbeats. An attempt that Temporal has forgotten signals its outcome, so that a failure is
+// counted, and the run need not wait until it next asks about the stage.
+func (t *tether) untie(ctx context.Context, ticket plan.Ticket, outcome stage.Outcome) {
+	defer t.endAttempt()
+	t.endBeats()
+	t.beats.Stop()
+	if outcome.Kind.IsFailure() {
+		t.beat(ctx) // the attempt may have been forgotten since the last heartbeat
 	}
-	if t.forgotten && (failed || outcome.Kind == Succeeded) {
-		// Without the signal, the next try finds the artifact or meets the same failure.
-		_ = t.client.SignalWorkflow(ctx, t.info.WorkflowExecution.ID, "", LateOutcomeName, LateOutcome{outcome, key, submission})
+	isNews := outcome.Kind.IsFailure() || outcome.Kind == stage.Succeeded
+	if t.isForgotten && isNews {
+		late := LateOutcome{Outcome: outcome, Key: ticket.Key, Submission: ticket.SubmissionID}
+		// If the signal is lost, the next attempt finds the artifact or meets the same failure.
+		_ = t.client.SignalWorkflow(ctx, t.info.WorkflowExecution.ID, "", LateOutcomeName, late)
 	}
 }

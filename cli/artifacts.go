@@ -4,286 +4,250 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/ldfpg/ldfpg/internal/parallel"
-	"github.com/ldfpg/ldfpg/internal/plan"
+	"github.com/ldfpg/ldfpg/cli/internal/show"
+	"github.com/ldfpg/ldfpg/internal/engine"
 	"github.com/ldfpg/ldfpg/internal/steps"
-	"github.com/ldfpg/ldfpg/internal/store"
-	"github.com/ldfpg/ldfpg/internal/userfiles"
+	"github.com/ldfpg/ldfpg/internal/store/artifacts"
 	"github.com/ldfpg/ldfpg/step"
 )
 
 func (a *app) artifactsCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "artifacts", Short: "List, show, name, copy, verify and clear out what a store holds",
-		Long:    "An ARTIFACT is a name, the start of an address, or RUN:LABEL for a step of a run's best trial.\n" + runsAreNamed,
-		Example: "  ldfpg artifacts name tuned:sample my-model\n  ldfpg artifacts copy my-model --to s3://lab/ldfpg",
-		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		Use:   "artifacts",
+		Short: "List, show, name, copy, verify and clear out what a store holds",
+		Long: "An ARTIFACT is a name, the start of an address, or RUN:LABEL for a step of a run's best trial.\n" +
+			runsAreNamed,
+		Example: examples(
+			"ldfpg artifacts name tuned:sample my-model",
+			"ldfpg artifacts copy my-model --to s3://lab/ldfpg",
+		),
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	a.addStoreFlags(cmd)
-	cmd.AddCommand(a.lsCommand(), a.showCommand(), a.getCommand(), a.nameCommand(), a.unnameCommand(), a.copyCommand(), a.verifyCommand(), a.gcCommand())
+	cmd.AddCommand(a.lsCommand(), a.showCommand(), a.getCommand(), a.nameCommand(), a.unnameCommand())
+	cmd.AddCommand(a.copyCommand(), a.verifyCommand(), a.gcCommand())
 	return cmd
 }
 
-// resolve returns an artifact's address, also if the artifact is too damaged for findArtifact.
-func (a *app) resolve(ctx context.Context, s *store.Store, reference string) (string, error) {
-	if !strings.Contains(reference, ":") {
-		return s.Resolve(ctx, reference)
-	}
-	_, m, err := a.findArtifact(ctx, reference)
-	if err != nil {
-		return "", err
-	}
-	return m.Address, nil
-}
+// artifactAction is the work of a command whose first argument is an artifact. It gets the other arguments.
+type artifactAction func(ctx context.Context, e *engine.Engine, m *artifacts.Manifest, args []string) error
 
-// withArtifact makes a command whose first argument is an artifact.
-func (a *app) withArtifact(cmd *cobra.Command, arguments int, act func(ctx context.Context, s *store.Store, m *store.Manifest, rest []string) error) *cobra.Command {
-	cmd.Args = cobra.ExactArgs(arguments)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		s, m, err := a.findArtifact(cmd.Context(), args[0])
+// withArtifact returns a cobra.Command's RunE.
+func (a *app) withArtifact(act artifactAction) func(*cobra.Command, []string) error {
+	return a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
+		m, err := e.FindArtifact(ctx, args[0])
 		if err != nil {
 			return err
 		}
-		return act(cmd.Context(), s, m, args[1:])
-	}
-	return cmd
+		return act(ctx, e, m, args[1:])
+	})
 }
-
-// withStore makes a command that works on the store.
-func (a *app) withStore(cmd *cobra.Command, act func(ctx context.Context, s *store.Store, args []string) error) *cobra.Command {
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		s, err := a.openStore()
-		if err != nil {
-			return err
-		}
-		return act(cmd.Context(), s, args)
-	}
-	return cmd
-}
-
-type namedManifest struct {
-	*store.Manifest
-	Names   []string          `json:"names,omitempty"`
-	Lineage []*store.Manifest `json:"lineage,omitempty"`
-}
-
-func size(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
 
 func (a *app) lsCommand() *cobra.Command {
-	return a.withStore(&cobra.Command{
-		Use: "ls", Short: "List the artifacts, the latest last", Example: "  ldfpg artifacts ls", Args: cobra.NoArgs,
-	}, func(ctx context.Context, s *store.Store, _ []string) error {
-		manifests, err := s.Manifests(ctx)
-		if err != nil {
-			return err
-		}
-		names, err := s.Names(ctx)
-		if err != nil {
-			return err
-		}
-		all := []namedManifest{}
-		for _, m := range manifests {
-			all = append(all, namedManifest{Manifest: m, Names: names[m.Address]})
-		}
-		return a.print(all, func(out *table) {
-			out.row("address", "step", "size", "finished", "names")
-			for _, m := range all {
-				out.row(fmt.Sprintf("%.12s", m.Address), m.Step, size(m.Size()), m.Finished.Local().Format(time.DateTime), strings.Join(m.Names, ", "))
+	return &cobra.Command{
+		Use:     "ls",
+		Short:   "List the artifacts, the latest last",
+		Example: examples("ldfpg artifacts ls"),
+		Args:    cobra.NoArgs,
+		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, _ []string) error {
+			all, err := e.Artifacts(ctx)
+			if err != nil {
+				return err
 			}
-		})
-	})
+			return a.print(all, func(out *show.Table) { out.Artifacts(all) })
+		}),
+	}
 }
 
 func (a *app) showCommand() *cobra.Command {
-	return a.withArtifact(&cobra.Command{
-		Use: "show ARTIFACT", Short: "Show an artifact, and its lineage back to the input files", Example: "  ldfpg artifacts show my-model",
-	}, 1, func(ctx context.Context, s *store.Store, m *store.Manifest, _ []string) error {
-		names, err := s.Names(ctx)
-		if err != nil {
-			return err
-		}
-		lineage, err := s.Lineage(ctx, m.Address)
-		if err != nil {
-			return err
-		}
-		return a.print(namedManifest{m, names[m.Address], lineage}, func(out *table) {
-			out.row("address", m.Address)
-			out.row("names", strings.Join(names[m.Address], ", "))
-			out.row("step", fmt.Sprintf("%s, version %d", m.Step, m.Version))
-			if m.Share > 0 {
-				out.row("trained", fmt.Sprintf("%.3g%% of its length, as an early look", 100*m.Share))
+	return &cobra.Command{
+		Use:     "show ARTIFACT",
+		Short:   "Show an artifact, and its lineage back to the input files",
+		Example: examples("ldfpg artifacts show my-model"),
+		Args:    cobra.ExactArgs(1),
+		RunE: a.withArtifact(func(ctx context.Context, e *engine.Engine, m *artifacts.Manifest, _ []string) error {
+			artifact, err := e.Describe(ctx, m)
+			if err != nil {
+				return err
 			}
-			out.row("params", plan.Show(m.Params))
-			out.row("made", fmt.Sprintf("%s on %s in %.1f s, by ldfpg %s", m.Finished.Local().Format(time.DateTime), m.Device, m.Seconds, m.Program))
-			for _, f := range m.Files {
-				out.row("file", f.Name+", "+size(f.Size))
-			}
-			out.row()
-			out.row("lineage", "step", "from")
-			for _, stage := range slices.Backward(lineage) {
-				var from []string
-				for _, name := range slices.Sorted(maps.Keys(stage.Inputs)) {
-					from = append(from, fmt.Sprintf("%s %.12s", name, stage.Inputs[name]))
-				}
-				if stage.Absent {
-					from = append(from, "(its files are not in this store)")
-				}
-				out.row(fmt.Sprintf("%.12s", stage.Address), stage.Step, strings.Join(from, ", "))
-				for _, f := range stage.Sources {
-					out.row("", "", f.Name+" sha256:"+f.SHA256)
-				}
-			}
-		})
-	})
+			return a.print(artifact, func(out *show.Table) { out.Artifact(artifact) })
+		}),
+	}
 }
 
 func (a *app) getCommand() *cobra.Command {
 	var dir string
 	var force bool
-	cmd := a.withArtifact(&cobra.Command{
-		Use: "get ARTIFACT --out DIR", Short: "Copy an artifact's files to a folder", Example: "  ldfpg artifacts get my-model --out model",
-	}, 1, func(ctx context.Context, s *store.Store, m *store.Manifest, _ []string) error {
-		paths, files := []string{}, []userfiles.File{}
-		for _, f := range m.Files {
-			paths = append(paths, filepath.Join(dir, f.Name))
-			files = append(files, storedFile(ctx, s, m, f, f.Name))
-		}
-		if err := (userfiles.Folder{Dir: dir, Force: force}).Add(files); err != nil {
-			return err
-		}
-		return a.printLines("files", paths)
-	})
+	cmd := &cobra.Command{
+		Use:     "get ARTIFACT --out DIR",
+		Short:   "Copy an artifact's files to a folder",
+		Example: examples("ldfpg artifacts get my-model --out model"),
+		Args:    cobra.ExactArgs(1),
+		RunE: a.withArtifact(func(ctx context.Context, e *engine.Engine, m *artifacts.Manifest, _ []string) error {
+			paths, err := e.Get(ctx, m, dir, force)
+			if err != nil {
+				return err
+			}
+			return a.print(map[string][]string{"files": paths}, func(out *show.Table) {
+				for _, path := range paths {
+					out.Row(path)
+				}
+			})
+		}),
+	}
 	cmd.Flags().StringVar(&dir, "out", "", "`folder` for the files")
 	cmd.Flags().BoolVar(&force, "force", false, "replace files that are there")
 	require(cmd, "out")
 	return cmd
 }
 
-func (a *app) printLines(key string, lines []string) error {
-	return a.print(map[string][]string{key: lines}, func(out *table) {
-		for _, line := range lines {
-			out.row(line)
-		}
-	})
-}
-
 func (a *app) nameCommand() *cobra.Command {
 	var force bool
-	cmd := a.withArtifact(&cobra.Command{
-		Use: "name ARTIFACT NAME", Short: "Name an artifact, for sample and for specs; gc keeps it", Example: "  ldfpg artifacts name tuned:sample my-model",
-	}, 2, func(ctx context.Context, s *store.Store, m *store.Manifest, name []string) error {
-		if err := s.SetName(ctx, name[0], m.Address, force); err != nil {
-			return err
-		}
-		return a.print(map[string]string{"name": name[0], "address": m.Address}, func(out *table) { out.row(name[0], m.Address) })
-	})
+	cmd := &cobra.Command{
+		Use:     "name ARTIFACT NAME",
+		Short:   "Name an artifact, for sample and for specs; gc keeps it",
+		Example: examples("ldfpg artifacts name tuned:sample my-model"),
+		Args:    cobra.ExactArgs(2),
+		RunE: a.withArtifact(func(ctx context.Context, e *engine.Engine, m *artifacts.Manifest, args []string) error {
+			name := args[0]
+			if err := e.Name(ctx, m, name, force); err != nil {
+				return err
+			}
+			named := map[string]string{"name": name, "address": m.Address}
+			return a.print(named, func(out *show.Table) { out.Row(name, m.Address) })
+		}),
+	}
 	cmd.Flags().BoolVar(&force, "force", false, "take the name from another artifact")
 	return cmd
 }
 
 func (a *app) unnameCommand() *cobra.Command {
-	return a.withStore(&cobra.Command{
-		Use: "unname NAME", Short: "Remove a name", Example: "  ldfpg artifacts unname my-model", Args: cobra.ExactArgs(1),
-	}, func(ctx context.Context, s *store.Store, name []string) error { return s.RemoveName(ctx, name[0]) })
+	return &cobra.Command{
+		Use:     "unname NAME",
+		Short:   "Remove a name",
+		Example: examples("ldfpg artifacts unname my-model"),
+		Args:    cobra.ExactArgs(1),
+		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
+			return e.Unname(ctx, args[0])
+		}),
+	}
 }
 
 func (a *app) copyCommand() *cobra.Command {
 	var location string
 	var withData bool
-	cmd := a.withArtifact(&cobra.Command{
-		Use: "copy ARTIFACT --to STORE", Short: "Copy an artifact, its names and its lineage to another store",
+	cmd := &cobra.Command{
+		Use:   "copy ARTIFACT --to STORE",
+		Short: "Copy an artifact, its names and its lineage to another store",
 		Long: "Copy an artifact, its names and its lineage to another store.\n" +
 			"Of what it came from, only trained weights go along. For the MD frames, the latents and the rest,\n" +
 			"the other store gets the record of how they were made, and their files only with --with-data.",
-		Example: "  ldfpg artifacts copy my-model --to s3://lab/ldfpg",
-	}, 1, func(ctx context.Context, s *store.Store, m *store.Manifest, _ []string) error {
-		to, err := a.openOther(location)
-		if err != nil {
-			return err
-		}
-		result, err := s.CopyTo(ctx, to, m.Address, func(from *store.Manifest) bool { return withData || holdsWeights(from) })
-		if err != nil {
-			return err
-		}
-		fmt.Fprintf(a.stderr, "Copied %d artifacts; %s had %d.\n", len(result.Sent), to.Location, len(result.Present))
-		if left := len(result.Described); left > 0 && withData {
-			fmt.Fprintf(a.stderr, "This store does not have the files of %d that it came from.\n", left)
-		} else if left > 0 {
-			fmt.Fprintf(a.stderr, "The files of %d that it came from stay here; --with-data sends those too.\n", left)
-		}
-		return a.print(map[string][]string{"copied": addressesOf(result.Sent), "left": addressesOf(result.Described)}, func(out *table) {
-			for _, sent := range result.Sent {
-				out.row(fmt.Sprintf("%.12s", sent.Address), sent.Step)
+		Example: examples("ldfpg artifacts copy my-model --to s3://lab/ldfpg"),
+		Args:    cobra.ExactArgs(1),
+		RunE: a.withArtifact(func(ctx context.Context, e *engine.Engine, m *artifacts.Manifest, _ []string) error {
+			withFiles := func(ancestor *artifacts.Manifest) bool { return withData || holdsWeights(ancestor) }
+			copied, err := e.Copy(ctx, m, location, withFiles)
+			if err != nil {
+				return err
 			}
-		})
-	})
+			return a.printCopied(copied, withData)
+		}),
+	}
 	cmd.Flags().StringVar(&location, "to", "", "a `folder` or s3://bucket/prefix")
-	cmd.Flags().BoolVar(&withData, "with-data", false, "also copy the MD frames, the latents and all else that it came from")
+	cmd.Flags().BoolVar(&withData, "with-data", false,
+		"also copy the MD frames, the latents and all else that it came from")
 	require(cmd, "to")
 	return cmd
 }
 
-// holdsWeights reports whether an artifact is a built-in training's. Nothing is known of what a plugin or a command writes.
-func holdsWeights(m *store.Manifest) bool {
+// holdsWeights reports whether an artifact is a built-in training's. Nothing is known of what a plugin or a
+// command writes.
+func holdsWeights(m *artifacts.Manifest) bool {
 	return slices.ContainsFunc(steps.All(), func(s *step.Step) bool { return s.Name == m.Step && s.Resumable })
 }
 
-func addressesOf(manifests []*store.Manifest) []string {
-	all := []string{}
-	for _, m := range manifests {
-		all = append(all, m.Address)
+func (a *app) printCopied(copied engine.Copied, withData bool) error {
+	a.observe.Note(fmt.Sprintf("Copied %d artifacts; %s had %d.",
+		len(copied.Sent), copied.Location, len(copied.Present)))
+	left := len(copied.Described)
+	if left > 0 && withData {
+		a.observe.Note(fmt.Sprintf("This store does not have the files of %d that it came from.", left))
+	} else if left > 0 {
+		a.observe.Note(fmt.Sprintf("The files of %d that it came from stay here; --with-data sends those too.", left))
 	}
-	return all
+	addresses := map[string][]string{"copied": addressesOf(copied.Sent), "left": addressesOf(copied.Described)}
+	return a.print(addresses, func(out *show.Table) {
+		for _, sent := range copied.Sent {
+			out.Row(show.Short(sent.Address), sent.Step)
+		}
+	})
+}
+
+func addressesOf(manifests []*artifacts.Manifest) []string {
+	addresses := make([]string, len(manifests))
+	for i, m := range manifests {
+		addresses[i] = m.Address
+	}
+	return addresses
 }
 
 func (a *app) verifyCommand() *cobra.Command {
 	var forget bool
-	cmd := a.withStore(&cobra.Command{
-		Use: "verify [ARTIFACT...]", Short: "Read artifacts, or all of them, and check every digest", Example: "  ldfpg artifacts verify",
-	}, func(ctx context.Context, s *store.Store, references []string) (err error) {
-		addresses := make([]string, len(references))
-		for i := 0; i < len(references) && err == nil; i++ {
-			addresses[i], err = a.resolve(ctx, s, references[i])
-		}
-		if len(references) == 0 {
-			addresses, err = s.Addresses(ctx)
-		}
-		if err != nil {
-			return err
-		}
-		faults := make([]string, len(addresses))
-		if err := parallel.For(ctx, len(addresses), func(i int) error {
-			err := s.Verify(ctx, addresses[i], forget)
-			if !errors.Is(err, store.ErrDamaged) {
+	cmd := &cobra.Command{
+		Use:     "verify [ARTIFACT...]",
+		Short:   "Read artifacts, or all of them, and check every digest",
+		Example: examples("ldfpg artifacts verify"),
+		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, references []string) error {
+			verified, err := e.Verify(ctx, references, forget)
+			if err != nil {
 				return err
 			}
-			faults[i] = err.Error()
-			return nil
-		}); err != nil {
-			return err
-		}
-		faults = slices.DeleteFunc(faults, func(fault string) bool { return fault == "" })
-		err = a.print(map[string]any{"checked": len(addresses), "damaged": faults}, func(out *table) {
-			for _, fault := range faults {
-				out.row(fault)
+			if err := a.print(verified, func(out *show.Table) { out.Verified(verified) }); err != nil {
+				return err
 			}
-			out.row(fmt.Sprintf("%d artifacts checked, %d damaged", len(addresses), len(faults)))
-		})
-		if len(faults) > 0 && !forget {
-			return errors.Join(err, errors.New("the store is damaged; pass --forget, and the next run computes those artifacts again"))
-		}
-		return err
-	})
-	cmd.Flags().BoolVar(&forget, "forget", false, "drop damaged artifacts, so that they are computed again, and damaged checkpoints")
+			if len(verified.Damaged) > 0 && !forget {
+				return errors.New("the store is damaged; " +
+					"pass --forget, and the next run computes those artifacts again")
+			}
+			return nil
+		}),
+	}
+	cmd.Flags().BoolVar(&forget, "forget", false,
+		"drop damaged artifacts, so that they are computed again, and damaged checkpoints")
+	return cmd
+}
+
+func (a *app) gcCommand() *cobra.Command {
+	var days float64
+	var yes bool
+	cmd := &cobra.Command{
+		Use:   "gc",
+		Short: "Show what can be deleted and, with --yes, delete it",
+		Long: "It keeps what is named, what was made or used in the last --days, " +
+			"what a run that has not ended needs,\n" +
+			"what is being written, and all that those came from. It is safe beside running work, and deletes only\n" +
+			"what ldfpg wrote.",
+		Example: examples("ldfpg artifacts gc", "ldfpg artifacts gc --days 30 --yes"),
+		Args:    cobra.NoArgs,
+		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, _ []string) error {
+			if isInRange := days >= 0 && days < 1e5; !isInRange {
+				return step.BadInput("--days must be from 0 to 100000")
+			}
+			kept := time.Duration(days * 24 * float64(time.Hour))
+			collected, err := e.Collect(ctx, time.Now().Add(-kept), yes)
+			if err != nil {
+				return err
+			}
+			return a.print(collected, func(out *show.Table) { out.Collected(collected) })
+		}),
+	}
+	cmd.Flags().Float64Var(&days, "days", 14, "keep all that was made or used since")
+	cmd.Flags().BoolVar(&yes, "yes", false, "delete, rather than show the plan")
 	return cmd
 }

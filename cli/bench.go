@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ldfpg/ldfpg/cli/internal/show"
 	"github.com/ldfpg/ldfpg/internal/bench"
 )
 
@@ -15,7 +16,7 @@ func (a *app) benchCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "bench",
 		Short:   "Time one step of each of the paper's models, at the size of its receptor",
-		Example: "  ldfpg bench --device cpu --json",
+		Example: examples("ldfpg bench --device cpu --json"),
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			device, err := a.resolveDevice(deviceChoice)
@@ -23,7 +24,7 @@ func (a *app) benchCommand() *cobra.Command {
 				return err
 			}
 			each := time.Duration(seconds * float64(time.Second))
-			announce := func(name string) { fmt.Fprintln(a.stderr, "timing", name, "on", device) }
+			announce := func(name string) { a.observe.Note("timing " + name + " on " + device) }
 			timings, err := bench.Run(cmd.Context(), device, each, announce)
 			if err != nil {
 				return err
@@ -41,9 +42,9 @@ func (a *app) printTimings(timings []bench.Timing) error {
 	for _, timing := range timings {
 		byName[timing.Name] = timing.Milliseconds
 	}
-	return a.print(byName, func(out *table) {
+	return a.print(byName, func(out *show.Table) {
 		for _, timing := range timings {
-			out.row(timing.Name, fmt.Sprintf("%.2f ms", timing.Milliseconds))
+			out.Row(timing.Name, fmt.Sprintf("%.2f ms", timing.Milliseconds))
 		}
 	})
 }

@@ -3,193 +3,140 @@ package cli
 import (
 	"context"
 	"io/fs"
-	"maps"
-	"path/filepath"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
+	"github.com/ldfpg/ldfpg/cli/internal/completion"
+	"github.com/ldfpg/ldfpg/cli/internal/show"
 	"github.com/ldfpg/ldfpg/internal/device"
+	"github.com/ldfpg/ldfpg/internal/engine"
+	"github.com/ldfpg/ldfpg/internal/event"
 	"github.com/ldfpg/ldfpg/internal/plan"
 	"github.com/ldfpg/ldfpg/internal/spec"
-	"github.com/ldfpg/ldfpg/internal/store"
 	"github.com/ldfpg/ldfpg/md"
 	"github.com/ldfpg/ldfpg/pipelines"
+	"github.com/ldfpg/ldfpg/step"
 )
 
-// addCompletion completes each argument by the word that stands for it in its command's usage line, and each flag
-// by its name. A completion has nowhere to show an error, and then offers nothing.
 func (a *app) addCompletion(root *cobra.Command) {
-	topologies, trajectories := files(md.TopologyExtensions()...), files(md.TrajectoryExtensions()...)
-	specs := orFiles(func(context.Context, []string) []string { return builtInSpecs() }, "yaml", "yml")
-	byWord := map[string]cobra.CompletionFunc{
-		"TOPOLOGY": topologies, "TRAJECTORY": trajectories, "SPEC": specs, "RUN": words(a.runIDs), "LABEL": words(a.runLabels),
-		"MODEL": orFiles(a.artifactNames, "safetensors"), "ARTIFACT": words(a.artifactNames), "NAME": words(a.artifactNames),
-		"STEP": fixed(a.steps.Names()...),
-	}
-	byFlag := map[string]cobra.CompletionFunc{
-		"top": topologies, "gen-top": topologies, "ref": trajectories, "gen": trajectories, "recipe": specs, "set": a.completeSet,
-		"device": fixed(device.Choices...), "queue": fixed(plan.CPUQueue, plan.GPUQueue),
-	}
-	byKind := map[string]cobra.CompletionFunc{
-		"folder": cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs), "file": cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault),
-	}
-	var visit func(cmd *cobra.Command)
-	visit = func(cmd *cobra.Command) {
-		cmd.ValidArgsFunction = positional(cmd.Use, byWord)
-		cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) {
-			kind, _ := pflag.UnquoteUsage(flag)
-			complete := byFlag[flag.Name]
-			if complete == nil {
-				complete = byKind[kind]
-			}
-			if complete != nil {
-				cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag.Name, complete))
-			}
-		})
-		for _, sub := range cmd.Commands() {
-			visit(sub)
-		}
-	}
-	for _, cmd := range root.Commands() {
-		visit(cmd)
-	}
-	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
+	topologies := completion.Files(md.TopologyExtensions()...)
+	trajectories := completion.Files(md.TrajectoryExtensions()...)
+	specs := completion.ListedOrFiles(builtInSpecs, "yaml", "yml")
+	names := a.askingEngine(artifactNames)
+	completion.Rules{
+		ByWord: map[string]cobra.CompletionFunc{
+			"TOPOLOGY":   topologies,
+			"TRAJECTORY": trajectories,
+			"SPEC":       specs,
+			"RUN":        completion.Listed(a.askingEngine(runIDs)),
+			"LABEL":      completion.Listed(a.askingEngine(runLabels)),
+			"MODEL":      completion.ListedOrFiles(names, "safetensors"),
+			"ARTIFACT":   completion.Listed(names),
+			"NAME":       completion.Listed(names),
+			"STEP":       completion.Words(a.steps.Names()...),
+		},
+		ByFlag: map[string]cobra.CompletionFunc{
+			"top":     topologies,
+			"gen-top": topologies,
+			"ref":     trajectories,
+			"gen":     trajectories,
+			"recipe":  specs,
+			"set":     a.completeSet,
+			"device":  completion.Words(device.Choices...),
+			"queue":   completion.Words(plan.CPUQueue, plan.GPUQueue),
+		},
+	}.Apply(root)
 }
 
-func positional(usage string, byWord map[string]cobra.CompletionFunc) cobra.CompletionFunc {
-	usage, _, _ = strings.Cut(usage, " -")
-	expected := strings.Fields(usage)[1:]
-	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-		at := len(args)
-		if strings.HasSuffix(usage, "...]") {
-			at = min(at, len(expected)-1)
-		}
-		if at >= len(expected) {
-			return nil, cobra.ShellCompDirectiveNoFileComp
-		}
-		return byWord[strings.Trim(expected[at], "[].")](cmd, args, typed)
-	}
-}
-
-// lister returns what may follow some arguments, each with an optional tab and description.
-type lister func(ctx context.Context, args []string) []string
-
-func words(list lister) cobra.CompletionFunc {
-	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-		return startingWith(typed, list(cmd.Context(), args)), cobra.ShellCompDirectiveNoFileComp
-	}
-}
-
-func startingWith(typed string, all []string) []string {
-	return slices.DeleteFunc(slices.Clone(all), func(word string) bool { return !strings.HasPrefix(word, typed) })
-}
-
-func fixed(all ...string) cobra.CompletionFunc {
-	return words(func(context.Context, []string) []string { return all })
-}
-
-func files(extensions ...string) cobra.CompletionFunc {
-	return cobra.FixedCompletions(extensions, cobra.ShellCompDirectiveFilterFileExt)
-}
-
-// orFiles offers a list together with the files here that fit, and leaves paths into folders to the shell. A shell
-// can be asked for only one of the two.
-func orFiles(list lister, extensions ...string) cobra.CompletionFunc {
-	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-		known := startingWith(typed, list(cmd.Context(), args))
-		if len(known) == 0 {
-			return extensions, cobra.ShellCompDirectiveFilterFileExt
-		}
-		for _, extension := range extensions {
-			here, _ := filepath.Glob(typed + "*." + extension)
-			known = append(known, here...)
-		}
-		return known, cobra.ShellCompDirectiveNoFileComp
-	}
-}
-
-func builtInSpecs() []string {
+func builtInSpecs(context.Context, []string) []string {
 	names := spec.Recipes(pipelines.Recipes)
-	scans, _ := fs.Glob(pipelines.Recipes, "*/*.yaml")
-	for _, scan := range scans {
-		names = append(names, strings.TrimSuffix(scan, ".yaml"))
+	sweeps, _ := fs.Glob(pipelines.Recipes, "*/*.yaml") // only a malformed pattern fails
+	for _, path := range sweeps {
+		names = append(names, strings.TrimSuffix(path, ".yaml"))
 	}
 	return names
 }
 
-// completionStore returns nil if there is none to ask.
-func (a *app) completionStore() *store.Store {
-	s, err := a.openStore()
+// askingEngine gives a lister an engine that prints no warnings, which would garble the user's command line.
+func (a *app) askingEngine(list func(context.Context, *engine.Engine, []string) []string) completion.Lister {
+	return func(ctx context.Context, args []string) []string {
+		config := a.engineConfig()
+		config.Observe = func(event.Event) {}
+		e, err := engine.Open(config)
+		if err != nil {
+			return nil
+		}
+		defer e.Close()
+		return list(ctx, e, args)
+	}
+}
+
+func runIDs(ctx context.Context, e *engine.Engine, _ []string) []string {
+	runs, _ := e.RecordedRuns(ctx)
+	var offers []string
+	for _, run := range runs {
+		description := run.Name + ", " + show.Time(run.Submitted)
+		offers = append(offers, cobra.CompletionWithDesc(show.Printable(run.ID), show.Printable(description)))
+	}
+	return offers
+}
+
+func runLabels(ctx context.Context, e *engine.Engine, args []string) []string {
+	_, p, err := e.Load(ctx, args[0])
 	if err != nil {
 		return nil
 	}
-	s.Warn = nil
-	return s
+	return allPrintable(p.Labels())
 }
 
-func (a *app) runIDs(ctx context.Context, _ []string) (ids []string) {
-	if s := a.completionStore(); s != nil {
-		runs, _ := s.Runs(ctx)
-		for _, run := range runs {
-			ids = append(ids, cobra.CompletionWithDesc(printable(run.ID), printable(run.Name+", "+run.Submitted.Local().Format(time.DateTime))))
-		}
-	}
-	return ids
+func artifactNames(ctx context.Context, e *engine.Engine, _ []string) []string {
+	names, _ := e.Names(ctx)
+	return allPrintable(names)
 }
 
-func (a *app) runLabels(ctx context.Context, args []string) (labels []string) {
-	if s := a.completionStore(); s != nil {
-		if _, p, err := a.loadRun(ctx, s, args[0]); err == nil {
-			for _, label := range p.Labels() {
-				labels = append(labels, printable(label))
-			}
-		}
+func allPrintable(texts []string) []string {
+	printable := make([]string, len(texts))
+	for i, text := range texts {
+		printable[i] = show.Printable(text)
 	}
-	return labels
-}
-
-func (a *app) artifactNames(ctx context.Context, _ []string) (all []string) {
-	if s := a.completionStore(); s != nil {
-		names, _ := s.Names(ctx)
-		for _, name := range slices.Concat(slices.Collect(maps.Values(names))...) {
-			all = append(all, printable(name))
-		}
-	}
-	slices.Sort(all)
-	return all
+	return printable
 }
 
 // completeSet offers the labels of the command's recipe or spec, then a step's parameters, and then their choices.
 func (a *app) completeSet(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-	name, err := cmd.Flags().GetString("recipe")
-	if err != nil && len(args) > 0 {
-		name = args[0]
+	specName, noRecipeFlag := cmd.Flags().GetString("recipe")
+	if noRecipeFlag != nil && len(args) > 0 {
+		specName = args[0]
 	}
-	s, err := spec.Load(name, pipelines.Recipes)
+	s, err := spec.Load(specName, pipelines.Recipes)
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
 	var offers []string
-	for _, use := range s.Steps {
-		label, definition := use.Label.Text()+".", a.steps[use.Uses.Text()]
-		if definition == nil || !strings.HasPrefix(typed, label) {
+	for _, template := range s.Templates {
+		label := template.Label.Text() + "."
+		used := a.steps[template.Uses.Text()]
+		if used != nil && strings.HasPrefix(typed, label) {
+			offers = append(offers, paramOffers(label, used, typed)...)
+		} else {
 			offers = append(offers, label)
-			continue
-		}
-		for _, p := range definition.Params {
-			target := label + p.Name + "="
-			if !strings.HasPrefix(typed, target) {
-				offers = append(offers, cobra.CompletionWithDesc(target, p.Tag.Get("doc")))
-				continue
-			}
-			for _, choice := range p.Choices() {
-				offers = append(offers, target+choice)
-			}
 		}
 	}
-	return startingWith(typed, offers), cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
+	return completion.StartingWith(typed, offers), cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
+}
+
+func paramOffers(label string, used *step.Step, typed string) []string {
+	var offers []string
+	for _, param := range used.Params {
+		target := label + param.Name + "="
+		if !strings.HasPrefix(typed, target) {
+			offers = append(offers, cobra.CompletionWithDesc(target, param.Tag.Get("doc")))
+			continue
+		}
+		for _, choice := range param.Choices() {
+			offers = append(offers, target+choice)
+		}
+	}
+	return offers
 }

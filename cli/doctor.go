@@ -4,55 +4,72 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
+	"github.com/ldfpg/ldfpg/cli/internal/show"
 	"github.com/ldfpg/ldfpg/internal/device"
-	"github.com/ldfpg/ldfpg/internal/plan"
-	"github.com/ldfpg/ldfpg/workers"
+	"github.com/ldfpg/ldfpg/internal/engine"
 )
 
 type finding struct {
-	Check  string `json:"check"`
-	OK     bool   `json:"ok"`
-	Detail string `json:"detail"` // for a fault, with its remedy
+	Check string `json:"check"`
+	OK    bool   `json:"ok"`
+	// Detail says what was found. For a fault it also names the remedy.
+	Detail string `json:"detail"`
 }
 
 func (a *app) doctorCommand() *cobra.Command {
-	var choice string
+	var deviceChoice string
 	cmd := &cobra.Command{
-		Use: "doctor", Short: "Check the build, the device, the store and the server, and name each remedy",
-		Example: "  ldfpg doctor --device cuda", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			var findings []finding
-			faults := 0
-			add := func(check string) func(detail string, err error) {
-				return func(detail string, err error) {
-					if err != nil {
-						detail, faults = err.Error(), faults+1
-					}
-					findings = append(findings, finding{check, err == nil, detail})
-				}
-			}
-			add("simd")(checkBuild())
-			add("device")(checkDevice(choice))
-			add("store")(a.checkStore(cmd.Context()))
-			add("server")(a.checkServer(cmd.Context()))
-			err := a.print(findings, func(out *table) {
-				for _, f := range findings {
-					out.row(f.Check, map[bool]string{true: "ok", false: "FAULT"}[f.OK], f.Detail)
-				}
-			})
-			if faults > 0 {
-				err = errors.Join(err, fmt.Errorf("%d of %d checks failed", faults, len(findings)))
-			}
-			return err
-		},
+		Use:     "doctor",
+		Short:   "Check the build, the device, the store and the server, and name each remedy",
+		Example: examples("ldfpg doctor --device cuda"),
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return a.doctor(cmd.Context(), deviceChoice) },
 	}
-	a.addFlags(cmd)
-	addDeviceFlag(cmd, &choice)
+	a.addPlaceFlags(cmd)
+	addDeviceFlag(cmd, &deviceChoice)
 	return cmd
+}
+
+func (a *app) doctor(ctx context.Context, deviceChoice string) error {
+	findings := []finding{
+		check("simd", checkBuild),
+		check("device", func() (string, error) { return checkDevice(deviceChoice) }),
+		check("store", func() (string, error) { return engine.CheckStore(ctx, a.engineConfig()) }),
+		check("server", func() (string, error) { return engine.CheckServer(ctx, a.engineConfig()) }),
+	}
+	err := a.print(findings, func(out *show.Table) {
+		for _, f := range findings {
+			verdict := "ok"
+			if !f.OK {
+				verdict = "FAULT"
+			}
+			out.Row(f.Check, verdict, f.Detail)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	faults := 0
+	for _, f := range findings {
+		if !f.OK {
+			faults++
+		}
+	}
+	if faults > 0 {
+		return fmt.Errorf("%d of %d checks failed", faults, len(findings))
+	}
+	return nil
+}
+
+func check(name string, find func() (detail string, fault error)) finding {
+	detail, fault := find()
+	if fault != nil {
+		return finding{Check: name, Detail: fault.Error()}
+	}
+	return finding{Check: name, OK: true, Detail: detail}
 }
 
 func checkBuild() (string, error) {
@@ -64,39 +81,12 @@ func checkBuild() (string, error) {
 
 func checkDevice(choice string) (string, error) {
 	name, err := device.Resolve(choice)
+	if err != nil {
+		return "", err
+	}
 	if choice == device.Auto && name == device.CPU {
 		reason, _ := device.WhyNotGPU()
 		name += " (" + reason.Error() + ")"
 	}
-	return name, err
-}
-
-func (a *app) checkStore(ctx context.Context) (string, error) {
-	s, err := a.openStore()
-	if err != nil {
-		return "", err
-	}
-	return s.Location + " can be written, read, listed and cleared, and honours conditional writes", s.Probe(ctx)
-}
-
-func (a *app) checkServer(ctx context.Context) (string, error) {
-	cluster, closer, err := a.dial(ctx)
-	if err != nil {
-		return "", err
-	}
-	defer closer()
-	if cluster == nil {
-		return "the embedded server starts in " + workers.ServerFolder(a.home), errors.Join(os.MkdirAll(a.home, 0o777), workers.CheckEmbedded(ctx, a.home))
-	}
-	detail := "Temporal answers at " + cluster.Address
-	for _, queue := range []string{plan.CPUQueue, plan.GPUQueue} {
-		served, err := cluster.Served(ctx, queue)
-		if err != nil {
-			return "", fmt.Errorf("%w; check TEMPORAL_NAMESPACE, and that the keys give access to it", err)
-		}
-		if !served {
-			detail += fmt.Sprintf("; no worker is free on %s (ldfpg worker --queue %[1]s)", queue)
-		}
-	}
-	return detail, nil
+	return name, nil
 }

@@ -41,7 +41,8 @@ func TestEveryFlagForAPathExpandsATilde(t *testing.T) {
 	found := 0
 	eachFlag(newRoot(t), func(name string, flag *pflag.Flag) {
 		kind, _ := pflag.UnquoteUsage(flag)
-		if !strings.HasPrefix(kind, "file") && kind != "folder" && flag.Name != "recipe" {
+		isPath := strings.HasPrefix(kind, "file") || kind == "folder" || flag.Name == "recipe"
+		if !isPath {
 			return
 		}
 		found++

@@ -4,84 +4,92 @@ import (
 	"cmp"
 	"context"
 	"os"
-	"path/filepath"
-	"sync"
 
 	"github.com/spf13/cobra"
 
+	"github.com/ldfpg/ldfpg/internal/engine"
+	"github.com/ldfpg/ldfpg/internal/report"
+	"github.com/ldfpg/ldfpg/internal/steps"
 	"github.com/ldfpg/ldfpg/internal/store"
-	"github.com/ldfpg/ldfpg/step"
-	"github.com/ldfpg/ldfpg/workers"
 )
 
-// places says where the home, the store and Temporal are. Secrets have no flags, since others can read a command line.
+// places are the flags that say where the home, the store and Temporal are. Secrets have no flags, since others
+// can read a command line.
 type places struct {
-	home, store string
-	bucket      store.Options
-	cacheGiB    float64
-	temporal    workers.Settings
+	home, store  string
+	s3Endpoint   string
+	instanceRole bool
+	cacheGiB     float64
+	// temporal has a value for each of temporalFlags.
+	temporal [len(temporalFlags)]string
 }
 
-func (p *places) addStoreFlags(cmd *cobra.Command) {
+// temporalFlags each override one of Temporal's own environment variables.
+var temporalFlags = [...]struct{ name, variable, usage string }{
+	{"temporal-address", "TEMPORAL_ADDRESS", "`host:port` of a team's Temporal; without one, the embedded server"},
+	{"temporal-namespace", "TEMPORAL_NAMESPACE", "its `namespace`"},
+	{"temporal-tls-ca", "TEMPORAL_TLS_SERVER_CA_CERT_PATH", "`file` of the authority that signed its certificate"},
+	{"temporal-tls-cert", "TEMPORAL_TLS_CLIENT_CERT_PATH", "`file` of the client's certificate"},
+	{"temporal-tls-key", "TEMPORAL_TLS_CLIENT_KEY_PATH", "`file` of the client's key"},
+}
+
+func (a *app) addStoreFlags(cmd *cobra.Command) {
+	p := &a.places
 	flags := cmd.PersistentFlags()
-	flags.StringVar(&p.home, "home", "", "`folder` of the embedded server, the cache and the default store ($LDFPG_HOME, or .ldfpg)")
+	flags.StringVar(&p.home, "home", "",
+		"`folder` of the embedded server, the cache and the default store ($LDFPG_HOME, or .ldfpg)")
 	flags.StringVar(&p.store, "store", "", "a `folder` or s3://bucket/prefix, if not in the home ($LDFPG_STORE)")
-	flags.StringVar(&p.bucket.Endpoint, "s3-endpoint", "", "`URL` of the S3 server ($AWS_ENDPOINT_URL)")
-	flags.BoolVar(&p.bucket.InstanceRole, "instance-role", false, "ask the cloud's metadata service for S3 credentials")
+	flags.StringVar(&p.s3Endpoint, "s3-endpoint", "", "`URL` of the S3 server ($AWS_ENDPOINT_URL)")
+	flags.BoolVar(&p.instanceRole, "instance-role", false, "ask the cloud's metadata service for S3 credentials")
 	flags.Float64Var(&p.cacheGiB, "cache-gib", 20, "size of the local cache of a bucket")
 }
 
-func (p *places) addFlags(cmd *cobra.Command) {
-	p.addStoreFlags(cmd)
-	if p.temporal == nil {
-		p.temporal = workers.Settings{}
-	}
-	for _, f := range [][3]string{
-		{"temporal-address", "TEMPORAL_ADDRESS", "`host:port` of a team's Temporal; without one, the embedded server"},
-		{"temporal-namespace", "TEMPORAL_NAMESPACE", "its `namespace`"},
-		{"temporal-tls-ca", "TEMPORAL_TLS_SERVER_CA_CERT_PATH", "`file` of the authority that signed its certificate"},
-		{"temporal-tls-cert", "TEMPORAL_TLS_CLIENT_CERT_PATH", "`file` of the client's certificate"},
-		{"temporal-tls-key", "TEMPORAL_TLS_CLIENT_KEY_PATH", "`file` of the client's key"},
-	} {
-		p.temporal[f[1]] = cmp.Or(p.temporal[f[1]], new(""))
-		cmd.PersistentFlags().StringVar(p.temporal[f[1]], f[0], "", f[2]+" ($"+f[1]+")")
+// addPlaceFlags adds the flags of the store and those of Temporal.
+func (a *app) addPlaceFlags(cmd *cobra.Command) {
+	a.addStoreFlags(cmd)
+	for i, flag := range temporalFlags {
+		cmd.PersistentFlags().StringVar(&a.places.temporal[i], flag.name, "", flag.usage+" ($"+flag.variable+")")
 	}
 }
 
-func (a *app) openStore() (s *store.Store, err error) {
-	p := &a.places
-	if p.home, err = filepath.Abs(cmp.Or(p.home, os.Getenv("LDFPG_HOME"), ".ldfpg")); err != nil {
-		return nil, err
+// engineConfig is where the orchestrator is given the science.
+func (a *app) engineConfig() engine.Config {
+	p := a.places
+	temporal := map[string]string{}
+	for i, flag := range temporalFlags {
+		temporal[flag.variable] = p.temporal[i]
 	}
-	if info, err := os.Stat(p.home); err == nil && !info.IsDir() {
-		return nil, step.BadInput("the home %s is a file; set LDFPG_HOME to a folder", p.home)
+	return engine.Config{
+		Home:  cmp.Or(p.home, os.Getenv("LDFPG_HOME"), ".ldfpg"),
+		Store: cmp.Or(p.store, os.Getenv("LDFPG_STORE")),
+		Bucket: store.Options{
+			Endpoint:     p.s3Endpoint,
+			InstanceRole: p.instanceRole,
+			CacheBytes:   int64(p.cacheGiB * (1 << 30)),
+		},
+		Temporal: temporal,
+		Steps:    a.steps,
+		Science: engine.Science{
+			SubjectStep: "frames",
+			CurveFile:   steps.CurveFile,
+			CurvePoints: report.CurvePoints,
+			DrawSweep:   report.SweepPage,
+		},
+		Observe: a.observe,
 	}
-	p.store = cmp.Or(p.store, os.Getenv("LDFPG_STORE"), filepath.Join(p.home, "store"))
-	return a.openOther(p.store)
 }
 
-func (a *app) openOther(location string) (*store.Store, error) {
-	a.bucket.Cache, a.bucket.CacheBytes = filepath.Join(a.home, "cache"), int64(a.cacheGiB*(1<<30))
-	s, err := store.Open(location, a.bucket)
-	if err != nil {
-		return nil, err
-	}
-	var said sync.Map
-	s.Warn = func(message string) {
-		if _, again := said.LoadOrStore(message, true); !again {
-			a.warn(message)
+// engineAction is the work of a command that asks the engine.
+type engineAction func(ctx context.Context, e *engine.Engine, args []string) error
+
+// withEngine returns a cobra.Command's RunE.
+func (a *app) withEngine(act engineAction) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		e, err := engine.Open(a.engineConfig())
+		if err != nil {
+			return err
 		}
+		defer e.Close()
+		return act(cmd.Context(), e, args)
 	}
-	return s, nil
-}
-
-// dial returns nil, and a closer that does nothing, if the user named no cluster.
-func (p *places) dial(ctx context.Context) (cluster *workers.Cluster, closer func(), err error) {
-	if !p.temporal.Named() {
-		return nil, func() {}, nil
-	}
-	if cluster, err = workers.Dial(ctx, p.temporal); err != nil {
-		return nil, nil, err
-	}
-	return cluster, cluster.Client.Close, nil
 }

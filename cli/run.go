@@ -1,214 +1,149 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"regexp"
-	"runtime"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/ldfpg/ldfpg/cli/internal/show"
 	"github.com/ldfpg/ldfpg/internal/device"
-	"github.com/ldfpg/ldfpg/internal/plan"
+	"github.com/ldfpg/ldfpg/internal/engine"
 	"github.com/ldfpg/ldfpg/internal/spec"
-	"github.com/ldfpg/ldfpg/internal/store"
 	"github.com/ldfpg/ldfpg/pipelines"
 	"github.com/ldfpg/ldfpg/step"
-	"github.com/ldfpg/ldfpg/workers"
 )
 
-type runOptions struct {
+// runFlags are those of every command that computes a run.
+type runFlags struct {
 	sets    []string
 	out     string
+	force   bool
 	slots   int
 	device  string
 	detach  bool
-	force   bool
 	silence time.Duration
 }
 
-const clusterSlots = 64
-
-func (a *app) addExecutionFlags(cmd *cobra.Command, o *runOptions, defaultOut string) {
-	a.addFlags(cmd)
-	addDeviceFlag(cmd, &o.device)
-	cmd.Flags().StringVar(&o.out, "out", defaultOut, "`folder` for the results; of a sweep, its best trial's")
-	cmd.Flags().BoolVar(&o.force, "force", false, "replace files in that folder that ldfpg did not write, or that were changed since")
-	cmd.Flags().IntVar(&o.slots, "slots", 0, fmt.Sprintf("stages at once, which share the cores (default: one for each core and at least 2; %d on a cluster)", clusterSlots))
-	cmd.Flags().BoolVar(&o.detach, "detach", false, "start the run, print its ID, and return")
-	cmd.Flags().DurationVar(&o.silence, "worker-timeout", workers.UsualSilence, "how long a team's worker may go unheard before its stage goes to another")
-}
-
-func (a *app) addRunFlags(cmd *cobra.Command, o *runOptions, defaultOut string) {
-	a.addExecutionFlags(cmd, o, defaultOut)
-	addSetFlag(cmd, &o.sets)
+// addRunFlags leaves out --set, which a stored run cannot take.
+func (a *app) addRunFlags(cmd *cobra.Command, f *runFlags, defaultOut string) {
+	a.addPlaceFlags(cmd)
+	addDeviceFlag(cmd, &f.device)
+	flags := cmd.Flags()
+	flags.StringVar(&f.out, "out", defaultOut, "`folder` for the results; of a sweep, its best trial's")
+	flags.BoolVar(&f.force, "force", false,
+		"replace files in that folder that ldfpg did not write, or that were changed since")
+	flags.IntVar(&f.slots, "slots", 0, fmt.Sprintf(
+		"stages at once, which share the cores (default: one for each core and at least 2; %d on a cluster)",
+		engine.TeamSlots))
+	flags.BoolVar(&f.detach, "detach", false, "start the run, print its ID, and return")
+	flags.DurationVar(&f.silence, "worker-timeout", engine.UsualSilence,
+		"how long a team's worker may go unheard before its stage goes to another")
 }
 
 func (a *app) runCommand() *cobra.Command {
-	var o runOptions
+	var f runFlags
 	cmd := &cobra.Command{
-		Use:     "run SPEC",
-		Short:   "Run a YAML spec or scan, computing only what the store lacks",
-		Example: "  ldfpg run spec.yaml --out results\n  ldfpg run scan.yaml --set '*.train_steps=200' --slots 4 --detach",
-		Args:    cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
+		Use:   "run SPEC",
+		Short: "Run a YAML spec or scan, computing only what the store lacks",
+		Example: examples(
+			"ldfpg run spec.yaml --out results",
+			"ldfpg run scan.yaml --set '*.train_steps=200' --slots 4 --detach",
+		),
+		Args: cobra.ExactArgs(1),
+		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
 			s, err := spec.Load(args[0], pipelines.Recipes)
 			if err != nil {
 				return err
 			}
-			return a.run(cmd.Context(), &o, s)
-		},
+			return a.submit(ctx, e, s, &f)
+		}),
 	}
-	a.addRunFlags(cmd, &o, "")
+	a.addRunFlags(cmd, &f, "")
+	addSetFlag(cmd, &f.sets)
 	return cmd
 }
 
-func (a *app) buildPlan(ctx context.Context, s *spec.Spec, sets []string, setting plan.Setting) (*plan.Plan, error) {
-	var errs []error
-	for _, text := range sets {
-		errs = append(errs, s.Set(text))
-	}
-	setting.Steps = a.steps
-	p, err := plan.Build(ctx, s, setting)
-	return p, errors.Join(append(errs, err)...)
-}
-
-// open prepares to execute. On a cluster the device is the workers' matter, and only cuda and xla ask for a GPU.
-func (a *app) open(ctx context.Context, o *runOptions) (e *execution, closer func(), err error) {
-	if o.slots < 0 || o.silence < 2*time.Second {
-		return nil, nil, step.BadInput("--slots must be at least 1, and --worker-timeout at least 2s")
-	}
-	e = &execution{app: a, runOptions: o, waits: storeWaits{out: a.stderr}}
-	if e.store, err = a.openStore(); err != nil {
-		return nil, nil, err
-	}
-	if !a.temporal.Named() || o.device != device.Auto && !device.Accelerated(o.device) {
-		if o.device, err = a.resolveDevice(o.device); err != nil {
-			return nil, nil, err
-		}
-	}
-	e.cluster, closer, err = a.dial(ctx)
-	return e, closer, err
-}
-
-func (a *app) run(ctx context.Context, o *runOptions, s *spec.Spec) error {
-	e, closer, err := a.open(ctx, o)
+func (a *app) submit(ctx context.Context, e *engine.Engine, s *spec.Spec, f *runFlags) error {
+	options, err := a.runOptions(e, f)
 	if err != nil {
 		return err
 	}
-	defer closer()
-	if e.plan, err = a.buildPlan(ctx, s, o.sets, plan.Setting{Store: e.store, GPU: device.Accelerated(o.device)}); err != nil {
-		return err
-	}
-	e.record = store.Run{Name: e.plan.Name, Plan: e.plan.Digest(), Subject: subjectOf(e.plan)}
-	for _, path := range s.Files {
-		if path, err := filepath.Abs(path); err == nil {
-			e.record.Specs = append(e.record.Specs, path)
-		}
-	}
-	return e.execute(ctx)
-}
-
-// subjectOf returns the path of the topology that a plan reads, if it reads one.
-func subjectOf(p *plan.Plan) string {
-	files := p.UserFiles(func(t *plan.Template) bool { return t.Step == "frames" })
-	if len(files) == 0 {
-		return ""
-	}
-	return files[0].Path
-}
-
-var notInID = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
-
-// claim makes the run this user's. The same plan from the same home is the same run; anyone else's is another,
-// so that cancelling one leaves the other.
-func (e *execution) claim() (err error) {
-	r := &e.record
-	if r.Machine, err = os.Hostname(); err != nil {
-		return err
-	}
-	usual := max(2, runtime.GOMAXPROCS(0))
-	if r.Home, r.Cluster = e.home, ""; e.cluster != nil {
-		usual, r.Cluster = clusterSlots, e.cluster.Address
-	}
-	if r.Slots = cmp.Or(e.slots, r.Slots, usual); e.out != "" {
-		r.Out, err = filepath.Abs(e.out)
-	}
-	if r.ID == "" {
-		name := strings.Trim(notInID.ReplaceAllString(r.Name, "-"), "-")
-		r.ID = cmp.Or(name[:min(len(name), 40)], "run") + "-" + store.Digest(fmt.Append(nil, r.Plan, r.Machine, r.Home, r.Cluster, e.store.Location))[:8]
-	}
-	return err
+	return a.printResult(e.Submit(ctx, engine.Source{Spec: s, Sets: f.sets}, options))
 }
 
 func (a *app) resumeCommand() *cobra.Command {
-	var o runOptions
+	var f runFlags
 	cmd := &cobra.Command{
 		Use:     "resume RUN",
 		Short:   "Go on with a run, trying its failed stages again; or follow one that is under way",
-		Example: "  ldfpg resume denoiser-scan",
+		Example: examples("ldfpg resume denoiser-scan"),
 		Args:    cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx := cmd.Context()
-			e, closer, err := a.open(ctx, &o)
+		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
+			options, err := a.runOptions(e, &f)
 			if err != nil {
 				return err
 			}
-			defer closer()
-			if e.record, e.plan, err = a.loadRun(ctx, e.store, args[0]); err != nil {
-				return err
-			}
-			if _, byFolder := runOfFolder([]store.Run{e.record}, args[0]); byFolder {
-				e.out = cmp.Or(e.out, args[0]) // it may have been moved, and another run may have its old place
-			}
-			if err := e.upgrade(ctx); err != nil {
-				return err
-			}
-			if err := e.checkResumable(); err != nil {
-				return err
-			}
-			return e.execute(ctx)
-		},
+			return a.printResult(e.Resume(ctx, args[0], options))
+		}),
 	}
-	a.addExecutionFlags(cmd, &o, "")
+	a.addRunFlags(cmd, &f, "")
 	return cmd
 }
 
-// upgrade moves an unfinished run of another build to this build's steps. Stages whose steps are the same keep
-// their results and checkpoints.
-func (e *execution) upgrade(ctx context.Context) error {
-	upgraded, changed := e.plan.Upgraded(e.steps)
-	if !changed || workers.Assess(ctx, e.store, e.record, e.cluster).IsDriven() {
-		return nil
+func (a *app) runOptions(e *engine.Engine, f *runFlags) (engine.Options, error) {
+	if f.slots < 0 || f.silence < 2*time.Second {
+		return engine.Options{}, step.BadInput("--slots must be at least 1, and --worker-timeout at least 2s")
 	}
-	results, err := e.plan.In(e.store).Results(ctx, nil)
-	if err != nil || results.Complete {
-		return err
+	deviceName, err := a.deviceOfRun(f.device)
+	if err != nil {
+		return engine.Options{}, err
 	}
-	e.plan, e.record.Plan = upgraded, upgraded.Digest()
-	return nil
+	ownerArgs := func(run string) []string {
+		return []string{
+			"resume", run,
+			"--home", e.Home(),
+			"--store", e.StoreLocation(),
+			"--device", deviceName,
+			"--s3-endpoint", a.places.s3Endpoint,
+			fmt.Sprint("--instance-role=", a.places.instanceRole),
+			fmt.Sprint("--cache-gib=", a.places.cacheGiB),
+			fmt.Sprint("--force=", f.force),
+		}
+	}
+	return engine.Options{
+		Out:       f.out,
+		Force:     f.force,
+		Slots:     f.slots,
+		Device:    engineDevice(deviceName),
+		Silence:   f.silence,
+		Detach:    f.detach,
+		OwnerArgs: ownerArgs,
+	}, nil
 }
 
-// checkResumable makes someone else's run a new one of this user's, so that its paths are never written to.
-func (e *execution) checkResumable() error {
-	r := &e.record
-	if r.Cluster != "" && e.cluster == nil {
-		return errNeedsCluster(*r)
+// deviceOfRun does not look for a GPU here if a cluster's workers are to compute. There, cuda and xla only send
+// the trainings to the queue of the GPUs.
+func (a *app) deviceOfRun(choice string) (string, error) {
+	isWorkersMatter := choice == device.Auto || device.Accelerated(choice)
+	if a.engineConfig().NamesCluster() && isWorkersMatter {
+		return choice, nil
 	}
-	if machine, _ := os.Hostname(); r.Machine == machine && r.Home == e.home && (r.Cluster == "") == (e.cluster == nil) {
-		e.out = cmp.Or(e.out, r.Out)
-		return nil
-	}
-	r.ID, r.Out = "", ""
-	return nil
+	return a.resolveDevice(choice)
 }
 
-func errNeedsCluster(r store.Run) error {
-	return step.BadInput("%s is a run of the cluster at %s; set TEMPORAL_ADDRESS", r.ID, printable(r.Cluster))
+// printResult also prints the result of a run in which some trials failed.
+func (a *app) printResult(result *engine.Result, failure error) error {
+	if result == nil {
+		return failure
+	}
+	if result.IsDetached {
+		run := result.Run
+		return a.print(map[string]string{"id": run.ID, "state": run.State}, func(out *show.Table) { out.Row(run.ID) })
+	}
+	const shownTrials = 20
+	results := show.NewResults(&result.Status, result.Files, shownTrials)
+	return errors.Join(failure, a.print(results, results.Text))
 }

@@ -12,8 +12,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ldfpg/ldfpg/activities"
+	"github.com/ldfpg/ldfpg/cli/internal/show"
+	"github.com/ldfpg/ldfpg/internal/engine"
 	"github.com/ldfpg/ldfpg/internal/ensemble"
+	"github.com/ldfpg/ldfpg/internal/event"
 	"github.com/ldfpg/ldfpg/internal/metrics"
 	"github.com/ldfpg/ldfpg/internal/spec"
 	"github.com/ldfpg/ldfpg/internal/steps"
@@ -43,9 +45,11 @@ func (a *app) sampleCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "sample MODEL -n N --out FILE",
 		Short: "Generate structures from a model file, which needs no server and no store, or from a named artifact",
-		Example: "  ldfpg sample results/model.safetensors -n 10000 --seed 2 --out more.xtc --out-top more.pdb\n" +
-			"  ldfpg sample my-model --store s3://lab/ldfpg -n 100 --seed 2 --out theirs.pdb\n" +
-			"  ldfpg sample results/model.safetensors -n 200 --variable 'distance: [1, 20]' --min 14 --out open.pdb",
+		Example: examples(
+			"ldfpg sample results/model.safetensors -n 10000 --seed 2 --out more.xtc --out-top more.pdb",
+			"ldfpg sample my-model --store s3://lab/ldfpg -n 100 --seed 2 --out theirs.pdb",
+			"ldfpg sample results/model.safetensors -n 200 --variable 'distance: [1, 20]' --min 14 --out open.pdb",
+		),
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			o.Model = args[0]
@@ -110,10 +114,10 @@ func (a *app) sample(ctx context.Context, o *sampling) error {
 		return err
 	}
 	atoms := len(generator.Protein.Atoms)
-	return a.print(o, func(out *table) {
-		out.row(fmt.Sprintf("%s: %d structures of %d atoms, seed %d", o.Out, o.Samples, atoms, o.Seed))
+	return a.print(o, func(out *show.Table) {
+		out.Linef("%s: %d structures of %d atoms, seed %d", o.Out, o.Samples, atoms, o.Seed)
 		if o.Yield != nil {
-			out.row(fmt.Sprintf("%s: %v", o.Variable, o.Yield))
+			out.Linef("%s: %v", o.Variable, o.Yield)
 		}
 	})
 }
@@ -137,11 +141,9 @@ func (a *app) writeEnsemble(ctx context.Context, o *sampling, generator *model.G
 	}
 	defer writer.Close()
 
-	display := newProgress(a.stderr, false)
-	defer display.close()
-	display.observe(activities.Event{Kind: activities.Started, Name: "sample"})
+	a.observe(event.Event{Kind: event.Started, Name: "sample"})
 	o.Yield, err = writer.Write(ctx, func(done float64) {
-		display.observe(activities.Event{Kind: activities.Advanced, Name: "sample", Done: done, Total: o.Samples})
+		a.observe(event.Event{Kind: event.Advanced, Name: "sample", Done: done, Total: o.Samples})
 	})
 	if errors.Is(err, model.ErrOutOfReach) {
 		return fmt.Errorf("%w %g to %g of %s: %v; "+
@@ -178,14 +180,13 @@ func (a *app) resolveFilter(o *sampling, protein *md.Protein) error {
 
 func (a *app) printSamplingHints(o *sampling, seedGiven bool) {
 	if !seedGiven {
-		fmt.Fprintln(a.stderr, "Seed 1 is also a fit's default, so these may repeat its ensemble.xtc. "+
+		a.observe.Note("Seed 1 is also a fit's default, so these may repeat its ensemble.xtc. " +
 			"Another --seed gives new structures.")
 	}
 	format := strings.ToLower(filepath.Ext(o.Out))
 	namesNoAtoms := format == ".xtc" || format == ".dcd"
 	if namesNoAtoms && o.Topology == "" {
-		fmt.Fprintf(a.stderr, "%s names no atoms. "+
-			"Open it with the fit's topology.pdb, which --out-top also writes.\n", o.Out)
+		a.observe.Note(o.Out + " names no atoms. Open it with the fit's topology.pdb, which --out-top also writes.")
 	}
 }
 
@@ -198,7 +199,12 @@ func (a *app) loadModel(ctx context.Context, name string) (*train.Weights, error
 	if namesModelFile(name) {
 		return readModelFile(name)
 	}
-	s, manifest, err := a.findArtifact(ctx, name)
+	e, err := engine.Open(a.engineConfig())
+	if err != nil {
+		return nil, fmt.Errorf("there is no file %s, and %w", name, err)
+	}
+	defer e.Close()
+	manifest, err := e.FindArtifact(ctx, name)
 	if err != nil {
 		return nil, fmt.Errorf("there is no file %s, and %w", name, err)
 	}
@@ -206,12 +212,12 @@ func (a *app) loadModel(ctx context.Context, name string) (*train.Weights, error
 		return nil, step.BadInput("%s is an artifact of %s, which has no %s; name that of a sample step",
 			name, manifest.Step, model.BundleFile)
 	}
-	local, err := s.Fetch(ctx, manifest, model.BundleFile)
+	stored, err := e.OpenFile(ctx, manifest, model.BundleFile)
 	if err != nil {
 		return nil, err
 	}
-	defer local.Close()
-	return readModelFile(filepath.Join(local.Dir, model.BundleFile))
+	defer stored.Close()
+	return readModelFile(stored.Name())
 }
 
 // namesModelFile reports whether a file of that name exists, or the name looks like a path.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ldfpg/ldfpg/cli/internal/show"
 	"github.com/ldfpg/ldfpg/internal/metrics"
 )
 
@@ -23,8 +24,8 @@ func (a *app) scoreCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "score --top FILE --ref FILE... --gen FILE...",
 		Short: "Score any tool's ensemble against MD",
-		Example: "  ldfpg score --top topology.pdb --ref run*.xtc " +
-			"--gen results/ensemble.xtc --gen-top results/topology.pdb",
+		Example: examples("ldfpg score --top topology.pdb --ref run*.xtc " +
+			"--gen results/ensemble.xtc --gen-top results/topology.pdb"),
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.score(cmd.Context(), o) },
 	}
@@ -56,5 +57,5 @@ func (a *app) score(ctx context.Context, o scoreOptions) error {
 	if o.paper {
 		shown = slices.Concat(shown, metrics.PaperDefinitions)
 	}
-	return a.print(figures, func(out *table) { out.scores(figures, shown) })
+	return a.print(figures, func(out *show.Table) { out.Scores(figures, shown) })
 }

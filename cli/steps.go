@@ -1,92 +1,55 @@
 package cli
 
 import (
-	"encoding/json"
-	"strings"
-
 	"github.com/spf13/cobra"
 
+	"github.com/ldfpg/ldfpg/cli/internal/show"
 	"github.com/ldfpg/ldfpg/internal/spec"
 	"github.com/ldfpg/ldfpg/pipelines"
 	"github.com/ldfpg/ldfpg/step"
 )
 
-type stepDescription struct {
-	Name    string             `json:"name"`
-	Doc     string             `json:"doc"`
-	Version int                `json:"version"`
-	Inputs  []step.Input       `json:"inputs"`
-	Params  []paramDescription `json:"params"`
-}
-
-type paramDescription struct {
-	Name     string          `json:"name"`
-	Default  json.RawMessage `json:"default,omitempty"`
-	Required bool            `json:"required,omitempty"`
-	Choices  []string        `json:"choices,omitempty"`
-	Doc      string          `json:"doc"`
-}
-
 func (a *app) stepsCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "steps [STEP...]", Short: "List the steps, with their inputs, parameters and defaults", Example: "  ldfpg steps ddpm exec",
-		RunE: func(_ *cobra.Command, wanted []string) error {
-			if len(wanted) == 0 {
-				wanted = a.steps.Names()
+		Use:     "steps [STEP...]",
+		Short:   "List the steps, with their inputs, parameters and defaults",
+		Example: examples("ldfpg steps ddpm exec"),
+		RunE: func(_ *cobra.Command, names []string) error {
+			if len(names) == 0 {
+				names = a.steps.Names()
 			}
-			var all []stepDescription
-			for _, name := range wanted {
-				s := a.steps[name]
-				if s == nil {
+			var shown []show.Step
+			for _, name := range names {
+				if a.steps[name] == nil {
 					return a.noSuchStep(name)
 				}
-				d := stepDescription{s.Name, s.Doc, s.Version, append([]step.Input{}, s.Inputs...), []paramDescription{}}
-				for _, p := range s.Params {
-					d.Params = append(d.Params, paramDescription{p.Name, s.Default(p.Name), p.Required(), p.Choices(), p.Tag.Get("doc")})
-				}
-				all = append(all, d)
+				shown = append(shown, show.NewStep(a.steps[name]))
 			}
-			return a.print(all, func(out *table) {
-				for _, d := range all {
-					d.text(out)
-				}
-			})
+			return a.print(shown, func(out *show.Table) { out.Steps(shown) })
 		},
 	}
 }
 
-// noSuchStep knows the default recipe's labels, since progress lines and --set teach those first.
+// noSuchStep knows the default recipe's labels, since people learn those first, from progress lines and --set.
 func (a *app) noSuchStep(name string) error {
-	if recipe, err := spec.Load("tuned", pipelines.Recipes); err == nil {
-		if labelled := recipe.Find(name); labelled != nil {
-			return step.BadInput("%s is a label, which the recipe tuned gives to the step %s; see 'ldfpg steps %[2]s'", name, labelled.Uses.Text())
-		}
+	recipe, err := spec.Load(defaultRecipe, pipelines.Recipes)
+	if err != nil {
+		return err
+	}
+	if template := recipe.Find(name); template != nil {
+		return step.BadInput("%s is a label, which the recipe %s gives to the step %s; see 'ldfpg steps %[3]s'",
+			name, defaultRecipe, template.Uses.Text())
 	}
 	return step.BadInput("this program has no step %q; %s", name, spec.Suggest(name, a.steps.Names()))
 }
 
-func (d stepDescription) text(out *table) {
-	out.row(d.Name + ": " + d.Doc)
-	for _, input := range d.Inputs {
-		out.row("  needs "+input.Name, map[bool]string{true: "(optional)"}[input.Optional], input.Kind)
-	}
-	for _, p := range d.Params {
-		value, doc := strings.Trim(string(p.Default), `"`), p.Doc
-		if p.Required {
-			value = "(required)"
-		}
-		if len(p.Choices) > 0 {
-			doc += " [" + strings.Join(p.Choices, ", ") + "]"
-		}
-		out.row("  "+p.Name, value, doc)
-	}
-	out.row()
-}
-
 func (a *app) schemaCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "schema", Short: "Print a JSON Schema of specs, for editors", Args: cobra.NoArgs,
-		Example: "  ldfpg schema > ldfpg.schema.json    # then start a spec with: # yaml-language-server: $schema=ldfpg.schema.json",
+		Use:   "schema",
+		Short: "Print a JSON Schema of specs, for editors",
+		Example: examples("ldfpg schema > ldfpg.schema.json    " +
+			"# then start a spec with: # yaml-language-server: $schema=ldfpg.schema.json"),
+		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			schema, err := spec.Schema(a.steps, pipelines.Recipes)
 			if err != nil {

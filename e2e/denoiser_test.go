@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	. "github.com/ldfpg/ldfpg/e2e/harness"
 	. "github.com/ldfpg/ldfpg/internal/testkit"
 )
 
@@ -42,13 +43,13 @@ sweep:
 `
 
 func TestAPluginsDenoiserTrainsStopsEarlyAndIsSampledFrom(t *testing.T) {
-	source := Must(filepath.Abs("../examples/go-denoiser"))(t)
-	plain := newDesk(t)
-	author := &desk{TB: t, dir: plain.dir, program: buildDenoiserExample(t, source)}
+	source := InRepository(t, "examples/go-denoiser")
+	plain := NewDesk(t)
+	author := &Desk{TB: t, Dir: plain.Dir, Program: buildDenoiserExample(t, source)}
 	topology, trajectory := Example(t)
-	author.write("sweep.yaml", fmt.Sprintf(denoiserSweep, filepath.Join(source, "spec.yaml"), topology, trajectory))
+	author.Write("sweep.yaml", fmt.Sprintf(denoiserSweep, filepath.Join(source, "spec.yaml"), topology, trajectory))
 
-	trials := author.run(0, "run", "sweep.yaml", "--out", "best", "--json").trials()
+	trials := author.Run("run", "sweep.yaml", "--out", "best", "--json").Trials()
 	Equal(t, "trials", len(trials), 3)
 	best := trials[0]
 	Equal(t, "the best trial's rate", best.Params["diffusion.learning_rate"], any(0.005))
@@ -63,15 +64,15 @@ func TestAPluginsDenoiserTrainsStopsEarlyAndIsSampledFrom(t *testing.T) {
 
 	// The model file alone gives the fit's ensemble again, and another seed gives another.
 	const modelFile = "best/model.safetensors"
-	ofFit := Read(t, author.path("best/ensemble.xtc"))
-	author.run(0, "sample", modelFile, "-n", "32", "--seed", "1", "--device", Device(), "--out", "again.xtc")
-	author.run(0, "sample", modelFile, "-n", "32", "--seed", "2", "--device", Device(), "--out", "other.xtc")
+	ofFit := Read(t, author.Path("best/ensemble.xtc"))
+	author.Run("sample", modelFile, "-n", "32", "--seed", "1", "--device", Device(), "--out", "again.xtc")
+	author.Run("sample", modelFile, "-n", "32", "--seed", "2", "--device", Device(), "--out", "other.xtc")
 	if Device() == "cpu" {
-		Equal(t, "seed 1 repeats the fit", bytes.Equal(Read(t, author.path("again.xtc")), ofFit), true)
+		Equal(t, "seed 1 repeats the fit", bytes.Equal(Read(t, author.Path("again.xtc")), ofFit), true)
 	}
-	Equal(t, "seed 2 repeats the fit", bytes.Equal(Read(t, author.path("other.xtc")), ofFit), false)
+	Equal(t, "seed 2 repeats the fit", bytes.Equal(Read(t, author.Path("other.xtc")), ofFit), false)
 
-	refusal := plain.run(2, "sample", modelFile, "-n", "32", "--out", "plain.xtc").stderr.String()
+	refusal := plain.Exits(BadInput, "sample", modelFile, "-n", "32", "--out", "plain.xtc").Stderr()
 	Mentions(t, refusal, modelFile, `its denoiser is of the kind "mlp-denoiser"`, "built with the same plugin")
-	Equal(t, "files of the refused command", len(plain.glob("plain*")), 0)
+	Equal(t, "files of the refused command", len(plain.Glob("plain*")), 0)
 }

@@ -85,7 +85,7 @@ func ExampleGenerator() {
 		return nil
 	})
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	// Output:
 	// latent [0.30], oxygen at [1.25 2.39 0.30]

@@ -37,7 +37,7 @@ func (l *loop) heldOutLoss() (float64, error) {
 	rows := Spread(l.HeldOut, batches*size)
 	sum := 0.0
 	for i := range batches {
-		inputs, err := l.Task.Batch(rows[i*size:][:size], Random(0, "held out", i))
+		inputs, err := l.Batch(rows[i*size:][:size], Random(0, "held out", i))
 		if err != nil {
 			return 0, err
 		}

@@ -59,7 +59,7 @@ func ExampleRun() {
 	})
 	y, err := program.Floats(tensors.FromValue([]float32{10, 20}))
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	fmt.Printf("%.1f\n", y)
 	// Output: [30.0 60.0]

@@ -9,7 +9,7 @@ import (
 
 // inputs returns what the learning program takes for an update, which is counted from 0.
 func (l *loop) inputs(update int) ([]*tensors.Tensor, error) {
-	batch, err := l.Task.Batch(l.rowsOf(update), Random(l.Seed, "batch", update))
+	batch, err := l.Batch(l.rowsOf(update), Random(l.Seed, "batch", update))
 	if err != nil {
 		return nil, err
 	}

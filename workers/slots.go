@@ -48,7 +48,7 @@ func (q *queueSlots) issue() (*worker.SlotPermit, <-chan struct{}) {
 		return nil, q.freed
 	}
 	q.issued++
-	return &worker.SlotPermit{UserData: false}, nil
+	return &worker.SlotPermit{UserData: false}, nil // UserData says whether a stage has come for it
 }
 
 // ReserveSlot implements worker.SlotSupplier.

@@ -17,9 +17,12 @@ func (p permitInfo) Permit() *worker.SlotPermit { return p.permit }
 
 func TestQueuesPollSideBySideAndShareTheirSlots(t *testing.T) {
 	shared := newSlots(1)
-	cpu, gpu := &queueSlots{slots: shared}, &queueSlots{slots: shared}
-	working, polling := permitInfo{permit: cpu.TryReserveSlot(nil)}, permitInfo{permit: gpu.TryReserveSlot(nil)}
-	Equal(t, "both poll, each once", []bool{working.permit != nil, polling.permit != nil, cpu.TryReserveSlot(nil) != nil}, []bool{true, true, false})
+	cpu := &queueSlots{slots: shared}
+	gpu := &queueSlots{slots: shared}
+	working := permitInfo{permit: cpu.TryReserveSlot(nil)}
+	polling := permitInfo{permit: gpu.TryReserveSlot(nil)}
+	Equal(t, "both queues poll", working.permit != nil && polling.permit != nil, true)
+	Equal(t, "a second poll of one queue", cpu.TryReserveSlot(nil), nil)
 	cpu.MarkSlotUsed(working)
 	gpu.ReleaseSlot(polling)
 	Equal(t, "a poll while the slot is taken", gpu.TryReserveSlot(nil), nil)

@@ -16,7 +16,8 @@ import (
 func replay(history string, run func(workflow.Context, Request) error) error {
 	replayer := worker.NewWorkflowReplayer()
 	replayer.RegisterWorkflowWithOptions(run, workflow.RegisterOptions{Name: RunName})
-	return replayer.ReplayWorkflowHistoryFromJSONFile(log.NewStructuredLogger(slog.New(slog.DiscardHandler)), history)
+	quiet := log.NewStructuredLogger(slog.New(slog.DiscardHandler))
+	return replayer.ReplayWorkflowHistoryFromJSONFile(quiet, history)
 }
 
 // A team upgrades its workers while runs are under way. A change that fails here needs workflow.GetVersion.

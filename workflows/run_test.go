@@ -17,7 +17,8 @@ import (
 
 	"github.com/ldfpg/ldfpg/activities"
 	"github.com/ldfpg/ldfpg/internal/plan"
-	"github.com/ldfpg/ldfpg/internal/store"
+	"github.com/ldfpg/ldfpg/internal/stage"
+	"github.com/ldfpg/ldfpg/internal/store/records"
 	. "github.com/ldfpg/ldfpg/internal/testkit"
 )
 
@@ -27,15 +28,16 @@ type world struct {
 	left   []string
 	failed []string
 	ending string
-	// stage gives the kind of each try's outcome, and advance an error of the store, if any.
-	stage   func(key string) string
+	// attempt gives the kind of each attempt's outcome, and advance an error of the store, if any.
+	attempt func(key string) stage.Kind
 	advance func() error
 }
 
 func newWorld(keys ...string) *world {
 	var suite testsuite.WorkflowTestSuite
 	suite.SetLogger(log.NewStructuredLogger(slog.New(slog.DiscardHandler)))
-	w := &world{TestWorkflowEnvironment: suite.NewTestWorkflowEnvironment(), left: keys, advance: func() error { return nil }}
+	w := &world{TestWorkflowEnvironment: suite.NewTestWorkflowEnvironment(), left: keys}
+	w.advance = func() error { return nil }
 	w.SetTestTimeout(time.Minute)
 	w.RegisterActivityWithOptions(w.runAdvance, activity.RegisterOptions{Name: activities.AdvanceName})
 	w.RegisterActivityWithOptions(w.runStage, activity.RegisterOptions{Name: activities.RunStageName})
@@ -50,7 +52,8 @@ func (w *world) end(key string) {
 	w.left = slices.DeleteFunc(w.left, func(other string) bool { return other == key })
 }
 
-func (w *world) runAdvance(_ context.Context, r activities.AdvanceRequest) (reply activities.AdvanceReply, _ error) {
+func (w *world) runAdvance(_ context.Context, r activities.AdvanceRequest) (activities.AdvanceReply, error) {
+	var reply activities.AdvanceReply
 	if err := w.advance(); err != nil {
 		return reply, err
 	}
@@ -59,26 +62,35 @@ func (w *world) runAdvance(_ context.Context, r activities.AdvanceRequest) (repl
 		w.end(f.Key)
 	}
 	for _, key := range w.left {
-		if len(reply.Tasks) < r.Room && !slices.Contains(r.Running, key) {
-			reply.Tasks = append(reply.Tasks, activities.Task{Key: key, Ticket: plan.Ticket{Label: key}, Queue: "cpu", Retries: 1})
+		if len(reply.Tickets) < r.Room && !slices.Contains(r.Running, key) {
+			reply.Tickets = append(reply.Tickets, plan.Ticket{Key: key, Queue: "cpu", Retries: 1})
 		}
 	}
 	if len(w.left) == 0 {
-		reply.Ending = store.Done
+		reply.Ending = records.Done
 	}
 	return reply, nil
 }
 
-func (w *world) runStage(_ context.Context, r activities.StageRequest) error {
-	kind := w.stage(r.Ticket.Label)
-	if kind != activities.Succeeded {
-		return temporal.NewApplicationError("as the test says", kind)
+func (w *world) runStage(_ context.Context, ticket plan.Ticket) error {
+	if ticket.Submission != first.Submission {
+		return temporal.NewApplicationError("the ticket does not name its run", string(stage.Permanent))
 	}
-	w.end(r.Ticket.Label)
+	kind := w.attempt(ticket.Key)
+	if kind != stage.Succeeded {
+		return temporal.NewApplicationError("as the test says", string(kind))
+	}
+	w.end(ticket.Key)
 	return nil
 }
 
-var first = Request{Epoch: activities.Epoch{Run: "run", Plan: "plan", Submission: "this"}, Window: 1, Silence: time.Minute}
+var first = Request{
+	Epoch:   activities.Epoch{Submission: plan.Submission{Run: "run", Plan: "plan", SubmissionID: "this"}},
+	Window:  1,
+	Silence: time.Minute,
+}
+
+var errStoreIsDown = temporal.NewNonRetryableApplicationError("down", string(stage.HandedBack), nil)
 
 // continued returns the request of the workflow that is to follow.
 func (w *world) continued(t *testing.T) (next Request) {
@@ -90,118 +102,132 @@ func (w *world) continued(t *testing.T) (next Request) {
 	return next
 }
 
-func TestALongHistoryContinuesAsNewBesideAStageThatWaitsAndKeepsItsTries(t *testing.T) {
-	w, tries := newWorld("a"), 0
-	w.stage = func(string) string {
-		if tries++; tries == 1 {
-			return activities.Retryable
+func TestALongHistoryContinuesAsNewBesideAStageThatWaitsAndKeepsItsAttempts(t *testing.T) {
+	w := newWorld("a")
+	attempts := 0
+	w.attempt = func(string) stage.Kind {
+		attempts++
+		if attempts == 1 {
+			return stage.Retryable
 		}
-		return activities.Busy
+		return stage.Busy
 	}
-	w.RegisterDelayedCallback(func() { w.SetCurrentHistoryLength(historyLength + 1) }, time.Minute)
+	w.RegisterDelayedCallback(func() { w.SetCurrentHistoryLength(mostEvents + 1) }, time.Minute)
 	w.ExecuteWorkflow(Run, first)
 	next := w.continued(t)
 
-	w, tries = newWorld("a"), 0
-	w.stage = func(string) string {
-		tries++
-		return activities.Retryable
+	w = newWorld("a")
+	attempts = 0
+	w.attempt = func(string) stage.Kind {
+		attempts++
+		return stage.Retryable
 	}
 	w.ExecuteWorkflow(Run, next)
-	Equal(t, "tries and failures in the next workflow", []any{tries, w.failed}, []any{1, []string{"a"}})
+	Equal(t, "attempts in the next workflow", attempts, 1)
+	Equal(t, "its failures", w.failed, []string{"a"})
 }
 
-func TestTheFailureOfAForgottenTryCounts(t *testing.T) {
+func TestTheFailureOfAForgottenAttemptCounts(t *testing.T) {
 	w := newWorld("a")
-	w.stage = func(string) string { return activities.Busy }
-	signal := func(after time.Duration, kind, submission string) {
-		late := activities.LateOutcome{Outcome: activities.Outcome{Kind: kind}, Key: "a", Submission: submission}
+	w.attempt = func(string) stage.Kind { return stage.Busy }
+	signal := func(after time.Duration, kind stage.Kind, submission string) {
+		late := activities.LateOutcome{Outcome: stage.Outcome{Kind: kind}, Key: "a", Submission: submission}
 		w.RegisterDelayedCallback(func() {
 			Equal(t, "failures so far", w.failed, nil)
 			w.SignalWorkflow(activities.LateOutcomeName, late)
 		}, after)
 	}
-	signal(1*time.Minute, activities.Permanent, "an earlier one")
-	signal(2*time.Minute, activities.Retryable, "this")
-	signal(3*time.Minute, activities.Retryable, "this")
+	signal(1*time.Minute, stage.Permanent, "an earlier one")
+	signal(2*time.Minute, stage.Retryable, "this")
+	signal(3*time.Minute, stage.Retryable, "this")
 	w.ExecuteWorkflow(Run, first)
 	Equal(t, "failures", w.failed, []string{"a"})
 }
 
 func TestAFailureThatEndsAHistoryIsHandedOn(t *testing.T) {
 	w := newWorld("a")
-	w.stage = func(string) string { return activities.Permanent }
+	w.attempt = func(string) stage.Kind { return stage.Permanent }
 	w.SetOnActivityCompletedListener(func(*activity.Info, converter.EncodedValue, error) {
-		w.SetCurrentHistoryLength(historyLength + 1)
+		w.SetCurrentHistoryLength(mostEvents + 1)
 	})
 	w.ExecuteWorkflow(Run, first)
 	Equal(t, "failures", w.continued(t).Failures, 1)
 }
 
-func TestTheLastFailureOfAForgottenTryStopsTheOneThatWaited(t *testing.T) {
+func TestTheLastFailureOfAForgottenAttemptStopsTheOneThatWaited(t *testing.T) {
 	w := newWorld("a")
 	w.SetTestTimeout(5 * time.Second)
-	w.stage = func(string) string {
-		late := activities.LateOutcome{Outcome: activities.Outcome{Kind: activities.Permanent}, Key: "a", Submission: "this"}
+	w.attempt = func(string) stage.Kind {
+		late := activities.LateOutcome{Outcome: stage.Outcome{Kind: stage.Permanent}, Key: "a", Submission: "this"}
 		w.SignalWorkflow(activities.LateOutcomeName, late)
 		<-t.Context().Done()
-		return activities.Interrupted
+		return stage.Interrupted
 	}
 	w.ExecuteWorkflow(Run, first)
 	Equal(t, "failures", w.failed, []string{"a"})
 }
 
-func TestWhatIsNoFaultOfAStageUsesUpNoTries(t *testing.T) {
-	for _, kind := range []string{activities.Interrupted, activities.HandedBack} {
-		w, tries := newWorld("a"), 0
-		w.stage = func(string) string {
-			if tries++; tries <= 600 {
+func TestWhatIsNoFaultOfAStageUsesUpNoAttempts(t *testing.T) {
+	for _, kind := range []stage.Kind{stage.Interrupted, stage.HandedBack} {
+		w := newWorld("a")
+		attempts := 0
+		w.attempt = func(string) stage.Kind {
+			attempts++
+			if attempts <= 600 {
 				return kind
 			}
-			return activities.Succeeded
+			return stage.Succeeded
 		}
 		w.ExecuteWorkflow(Run, first)
-		Equal(t, kind, []any{w.ending, w.failed}, []any{store.Done, []string(nil)})
+		Equal(t, "the ending after "+string(kind), w.ending, records.Done)
+		Equal(t, "failures", w.failed, nil)
 	}
 }
 
 func TestAStageThatAnotherRunComputesLeavesItsRoomToOthers(t *testing.T) {
-	w, waits := newWorld("theirs", "ours"), 0
-	w.stage = func(key string) string {
-		if key == "theirs" && slices.Contains(w.left, "ours") && waits < 100 {
+	w := newWorld("theirs", "ours")
+	waits := 0
+	w.attempt = func(key string) stage.Kind {
+		isOursHeldUp := key == "theirs" && slices.Contains(w.left, "ours")
+		if isOursHeldUp && waits < 100 {
 			waits++
-			return activities.Shared
+			return stage.Shared
 		}
-		return activities.Succeeded
+		return stage.Succeeded
 	}
 	w.ExecuteWorkflow(Run, first)
-	Equal(t, "ending and waits", []any{w.ending, waits}, []any{store.Done, 1})
+	Equal(t, "ending", w.ending, records.Done)
+	Equal(t, "waits", waits, 1)
 }
 
 func TestNoPassingFaultOfTheSchedulerEndsARunOrLosesAFailure(t *testing.T) {
 	for name, fault := range map[string]error{
 		"its worker stops":  temporal.NewCanceledError(),
-		"the store is down": temporal.NewNonRetryableApplicationError("down", activities.HandedBack, nil),
+		"the store is down": errStoreIsDown,
 	} {
-		w, calls := newWorld("a", "b"), 0
-		w.stage = func(key string) string {
-			return map[string]string{"a": activities.Permanent, "b": activities.Succeeded}[key]
+		w := newWorld("a", "b")
+		calls := 0
+		w.attempt = func(key string) stage.Kind {
+			return map[string]stage.Kind{"a": stage.Permanent, "b": stage.Succeeded}[key]
 		}
 		w.advance = func() error {
-			if calls++; calls > 1 && calls < 300 {
+			calls++
+			if calls > 1 && calls < 300 {
 				return fault
 			}
 			return nil
 		}
 		w.ExecuteWorkflow(Run, first)
-		Equal(t, name, []any{w.GetWorkflowError(), w.ending, w.failed}, []any{nil, store.Done, []string{"a"}})
+		OK(t, w.GetWorkflowError())
+		Equal(t, "the ending when "+name, w.ending, records.Done)
+		Equal(t, "failures", w.failed, []string{"a"})
 	}
 }
 
 func TestWaitingForTheStoreFillsNoHistory(t *testing.T) {
 	w := newWorld("a")
-	w.advance = func() error { return temporal.NewNonRetryableApplicationError("down", activities.HandedBack, nil) }
-	w.RegisterDelayedCallback(func() { w.SetCurrentHistoryLength(historyLength + 1) }, time.Minute)
+	w.advance = func() error { return errStoreIsDown }
+	w.RegisterDelayedCallback(func() { w.SetCurrentHistoryLength(mostEvents + 1) }, time.Minute)
 	w.ExecuteWorkflow(Run, first)
 	Equal(t, "the next request", w.continued(t), first)
 }
@@ -209,9 +235,9 @@ func TestWaitingForTheStoreFillsNoHistory(t *testing.T) {
 func TestARunThatCannotGoOnIsRecordedAsFailed(t *testing.T) {
 	w := newWorld("a")
 	w.advance = func() error {
-		return temporal.NewNonRetryableApplicationError("its plan is damaged", activities.Permanent, nil)
+		return temporal.NewNonRetryableApplicationError("its plan is damaged", string(stage.Permanent), nil)
 	}
 	w.ExecuteWorkflow(Run, first)
 	Refused(t, w.GetWorkflowError(), "its plan is damaged")
-	Equal(t, "ending", w.ending, store.Failed)
+	Equal(t, "ending", w.ending, records.Failed)
 }

@@ -10,120 +10,139 @@ import (
 
 	"github.com/ldfpg/ldfpg/activities"
 	"github.com/ldfpg/ldfpg/internal/plan"
-	"github.com/ldfpg/ldfpg/internal/store"
+	"github.com/ldfpg/ldfpg/internal/stage"
+	"github.com/ldfpg/ldfpg/internal/store/records"
 )
 
-const (
-	// maxLosses ends a run whose artifacts keep going as soon as they are made.
-	maxLosses = 1000
-	forever   = 10 * 365 * 24 * time.Hour
-	// longestPause is the most time between two looks at something that is waited for. The reason for a wait
-	// is stored at each look, and must not go stale in between.
-	longestPause = store.StaleAfter / 2
-)
+// mostLosses ends a run whose artifacts keep going as soon as they are made.
+const mostLosses = 1000
 
-func growingPause(tries int, longest time.Duration) time.Duration {
-	return min(time.Duration(tries)*250*time.Millisecond, longest)
-}
-
-// compute counts a stage's tries itself, as Temporal's retry policy would let lost workers use them up.
-// What is no fault of the stage is tried again without limit.
-func (r *run) compute(ctx workflow.Context, task activities.Task) *store.Failure {
+// compute makes attempts at a stage until it has an end, and returns the failure if that end is one.
+//
+// It counts the attempts itself, since Temporal's retry policy would let lost workers use them up. What is no
+// fault of the stage is tried again without limit.
+func (d *driver) compute(ctx workflow.Context, ticket plan.Ticket) *records.Failure {
+	key := ticket.Key
 	for waits := 1; ; waits++ {
-		outcome, isLate := r.Late[task.Key]
-		if isLate {
-			delete(r.Late, task.Key)
-		} else {
-			outcome = r.try(ctx, task)
-		}
-		if outcome.Kind == activities.Succeeded || ctx.Err() != nil {
+		outcome := d.nextOutcome(ctx, ticket)
+		if outcome.Kind == stage.Succeeded || ctx.Err() != nil {
 			return nil
 		}
-		r.noteShared(task.Key, outcome.Kind == activities.Shared)
-		failure := &store.Failure{Key: task.Key, Message: outcome.Message, BadInput: outcome.Kind == activities.BadInput}
+		d.noteShared(key, outcome.Kind == stage.Shared)
+		failure := &records.Failure{Key: key, Message: outcome.Message, BadInput: outcome.Kind == stage.BadInput}
 		pause := growingPause(waits, longestPause)
 		switch outcome.Kind {
-		case activities.BadInput, activities.Permanent:
+		case stage.BadInput, stage.Permanent:
 			return failure
-		case activities.InputGone:
-			if r.Losses >= maxLosses {
+		case stage.InputGone:
+			if d.Losses >= mostLosses {
 				return failure
 			}
-			r.Losses++ // what was known of the store is forgotten, and the stage comes up again after its input
+			// In the new epoch the scheduler asks the store again, and the stage comes up after its input.
+			d.Losses++
 			return nil
-		case activities.Retryable:
-			r.Tries[task.Key]++
-			if r.Tries[task.Key] > task.Retries {
+		case stage.Retryable:
+			d.FailedAttempts[key]++
+			if d.FailedAttempts[key] > ticket.Retries {
 				return failure
 			}
-			pause = 250 * time.Millisecond << min(r.Tries[task.Key], 8)
-		case activities.Interrupted:
+			pause = doublingPause(d.FailedAttempts[key])
+		case stage.Interrupted:
 			pause = growingPause(waits, 2*time.Second)
 		}
-		if r.pause(ctx, task.Key, pause) != nil {
+		if d.pause(ctx, key, pause) != nil {
 			return nil
 		}
 	}
 }
 
-func (r *run) noteShared(key string, shared bool) {
-	if !shared {
-		delete(r.shared, key)
-	} else if !r.shared[key] {
-		r.shared[key] = true
-		r.news++
+// doublingPause goes from half a second after the first failure to about a minute.
+func doublingPause(failures int) time.Duration { return 250 * time.Millisecond << min(failures, 8) }
+
+// nextOutcome returns what a forgotten attempt has reported, or else makes a new attempt.
+func (d *driver) nextOutcome(ctx workflow.Context, ticket plan.Ticket) stage.Outcome {
+	if outcome, isReported := d.Late[ticket.Key]; isReported {
+		delete(d.Late, ticket.Key)
+		return outcome
+	}
+	return d.attempt(ctx, ticket)
+}
+
+func (d *driver) noteShared(key string, isShared bool) {
+	if !isShared {
+		delete(d.shared, key)
+	} else if !d.shared[key] {
+		d.shared[key] = true
+		d.vacated++
 	}
 }
 
-// pause ends early if a forgotten try at the stage reports.
-func (r *run) pause(ctx workflow.Context, key string, length time.Duration) error {
+// pause ends early if a forgotten attempt at the stage reports.
+func (d *driver) pause(ctx workflow.Context, key string, length time.Duration) error {
 	_, err := workflow.AwaitWithTimeout(ctx, length, func() bool {
-		_, reported := r.Late[key]
-		return reported
+		_, isReported := d.Late[key]
+		return isReported
 	})
 	return err
 }
 
-func (r *run) try(ctx workflow.Context, task activities.Task) activities.Outcome {
-	queue := task.Queue
-	if r.Own != "" && !plan.ForeignQueue(queue) {
-		queue = r.Own
+func (d *driver) attempt(ctx workflow.Context, ticket plan.Ticket) stage.Outcome {
+	queue := ticket.Queue
+	if d.OwnQueue != "" && !plan.ForeignQueue(queue) {
+		queue = d.OwnQueue
 	}
-	// The worker holds a stage to its timeout, as only it knows when the step began.
 	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		TaskQueue: queue, StartToCloseTimeout: forever, HeartbeatTimeout: activities.HeartbeatTimeout(r.Silence),
-		WaitForCancellation: true, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
-		Summary: task.Ticket.Label, // names the stage in Temporal's web UI
+		TaskQueue: queue,
+		// The worker holds a stage to its timeout, since only the worker knows when the step began.
+		StartToCloseTimeout: forever,
+		HeartbeatTimeout:    activities.HeartbeatTimeout(d.Silence),
+		WaitForCancellation: true,
+		RetryPolicy:         &temporal.RetryPolicy{MaximumAttempts: 1},
+		Summary:             ticket.Position.Label, // names the stage in Temporal's web UI
 	})
-	request := activities.StageRequest{Run: r.Run, Plan: r.Plan, Submission: r.Submission, Ticket: task.Ticket}
-	trying, cancel := workflow.WithCancel(ctx)
-	result := workflow.ExecuteActivity(trying, activities.RunStageName, request)
-	_ = workflow.Await(ctx, func() bool { return result.IsReady() || r.failedLate(task) }) // the result tells of a cancel
+	attempting, cancel := workflow.WithCancel(ctx)
+	result := workflow.ExecuteActivity(attempting, activities.RunStageName, ticket)
+	// If the run is cancelled meanwhile, the result says so.
+	_ = workflow.Await(ctx, func() bool { return result.IsReady() || d.hasFailedLate(ticket) })
 	if !result.IsReady() {
-		cancel() // it has waited in the queue for the slot of the try that failed
+		// This attempt has only waited in the queue, for the slot of the forgotten one that has now failed.
+		cancel()
 	}
 	return outcomeOf(result.Get(ctx, nil))
 }
 
+// hasFailedLate reports whether a forgotten attempt has reported a failure after which the stage gets no other.
+func (d *driver) hasFailedLate(ticket plan.Ticket) bool {
+	outcome, isReported := d.Late[ticket.Key]
+	if !isReported {
+		return false
+	}
+	if outcome.Kind == stage.Retryable {
+		return d.FailedAttempts[ticket.Key] >= ticket.Retries
+	}
+	return outcome.Kind.IsFinal()
+}
+
 // outcomeOf says what an activity's error means.
-func outcomeOf(err error) activities.Outcome {
+func outcomeOf(err error) stage.Outcome {
 	if err == nil {
-		return activities.Outcome{Kind: activities.Succeeded}
+		return stage.Outcome{Kind: stage.Succeeded}
 	}
 	timeout, timedOut := errors.AsType[*temporal.TimeoutError](err)
 	workerLost := timedOut && timeout.TimeoutType() == enums.TIMEOUT_TYPE_HEARTBEAT
 	workerStopped := temporal.IsCanceledError(err)
 	if workerLost || workerStopped {
-		return activities.Outcome{Kind: activities.Interrupted, Message: err.Error()}
+		return stage.Outcome{Kind: stage.Interrupted, Message: err.Error()}
 	}
 	failure, ok := errors.AsType[*temporal.ApplicationError](err)
 	if !ok {
-		return activities.Outcome{Kind: activities.Retryable, Message: err.Error()}
+		return stage.Outcome{Kind: stage.Retryable, Message: err.Error()}
 	}
-	switch kind := failure.Type(); kind {
-	case activities.BadInput, activities.Permanent, activities.Interrupted, activities.HandedBack,
-		activities.Busy, activities.Shared, activities.InputGone:
-		return activities.Outcome{Kind: kind, Message: failure.Message()}
+	kind := stage.Kind(failure.Type())
+	switch kind {
+	case stage.BadInput, stage.Permanent, stage.Interrupted, stage.HandedBack,
+		stage.Busy, stage.Shared, stage.InputGone:
+		return stage.Outcome{Kind: kind, Message: failure.Message()}
 	}
-	return activities.Outcome{Kind: activities.Retryable, Message: failure.Message()}
+	return stage.Outcome{Kind: stage.Retryable, Message: failure.Message()}
 }

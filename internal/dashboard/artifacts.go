@@ -3,61 +3,92 @@ package dashboard
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"maps"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 
-	"github.com/ldfpg/ldfpg/internal/store"
+	"github.com/ldfpg/ldfpg/internal/engine"
+	"github.com/ldfpg/ldfpg/internal/ranking"
+	"github.com/ldfpg/ldfpg/internal/store/artifacts"
 	"github.com/ldfpg/ldfpg/step"
 )
 
-type artifactRow struct {
-	*store.Manifest
-	Names []string
-}
-
+// artifacts lists the latest first.
 func (d *dashboard) artifacts(r *http.Request) (any, error) {
-	manifests, err1 := d.catalogue.get()
-	names, err2 := d.Store.Names(r.Context())
-	var rows []artifactRow
-	steps := map[string]bool{}
-	for _, m := range slices.Backward(manifests) {
-		rows, steps[m.Step] = append(rows, artifactRow{m, names[m.Address]}), true
-	}
-	made := choose(r, "step", "Step", slices.Sorted(maps.Keys(steps)))
-	rows = filter(rows, func(a artifactRow) bool { return made.allows(a.Step) })
-	rows = search(r, rows, func(a artifactRow) string { return a.Address + " " + a.Step + " " + strings.Join(a.Names, " ") })
-	return table[artifactRow]{paginate(r, rows, rowsPerPage), []choice{made}}, errors.Join(err1, err2)
-}
-
-func (d *dashboard) artifact(r *http.Request) (any, error) {
-	m, err := d.Store.Find(r.Context(), r.PathValue("artifact"))
+	all, err := d.catalogue.get()
 	if err != nil {
 		return nil, err
 	}
-	names, err1 := d.Store.Names(r.Context())
-	lineage, err2 := d.Store.Lineage(r.Context(), m.Address)
-	var params map[string]any
-	decoder := json.NewDecoder(bytes.NewReader(m.Params))
-	decoder.UseNumber()
-	err3 := decoder.Decode(&params)
-	var graph []node
-	var origins []step.File
-	for _, from := range lineage {
-		graph = append(graph, node{
-			ID: from.Address, Title: from.Step, Note: from.Address[:min(12, len(from.Address))], Link: "/artifacts/" + url.PathEscape(from.Address),
-			Needs: slices.Collect(maps.Values(from.Inputs)), Current: from.Address == m.Address,
-		})
-		origins = append(origins, filter(from.Sources, func(f step.File) bool { return !slices.Contains(origins, f) })...)
+	steps := map[string]bool{}
+	for _, artifact := range all {
+		steps[artifact.Step] = true
 	}
-	return struct {
-		artifactRow
-		Settings map[string]any
-		Listed   listing[store.File]
-		Graph    []node
-		Origins  []step.File
-	}{artifactRow{m, names[m.Address]}, params, paginate(r, m.Files, rowsPerPage), reduce(graph), origins}, errors.Join(err1, err2, err3)
+	madeBy := choose(r, "step", "Step", slices.Sorted(maps.Keys(steps)))
+	rows := filter(all, func(artifact engine.Artifact) bool { return madeBy.allows(artifact.Step) })
+	rows = search(r, rows, func(artifact engine.Artifact) string {
+		return ranking.Searchable(artifact.Address + " " + artifact.Step + " " + strings.Join(artifact.Names, " "))
+	})
+	slices.Reverse(rows)
+	return newTable(r, rows, madeBy), nil
+}
+
+type artifactPage struct {
+	engine.Artifact
+	Settings map[string]any
+	Listed   listing[artifacts.File]
+	Graph    []node
+	// Origins are the user's files that the artifact or any of its ancestors read.
+	Origins []step.File
+}
+
+func (d *dashboard) artifact(r *http.Request) (any, error) {
+	manifest, err := d.engine.StoredArtifact(r.Context(), r.PathValue("artifact"))
+	if err != nil {
+		return nil, err
+	}
+	artifact, err := d.engine.Describe(r.Context(), manifest)
+	if err != nil {
+		return nil, err
+	}
+	page := artifactPage{
+		Artifact: artifact,
+		Listed:   paginate(r, artifact.Files, rowsPerPage),
+		Graph:    lineageGraph(artifact),
+		Origins:  originsOf(artifact),
+	}
+	decoder := json.NewDecoder(bytes.NewReader(artifact.Params))
+	decoder.UseNumber() // so that a parameter is shown with the digits that it was given
+	if err := decoder.Decode(&page.Settings); err != nil {
+		return nil, err
+	}
+	return page, nil
+}
+
+func lineageGraph(artifact engine.Artifact) []node {
+	var nodes []node
+	for _, ancestor := range artifact.Lineage {
+		nodes = append(nodes, node{
+			ID:      ancestor.Address,
+			Title:   ancestor.Step,
+			Note:    short(ancestor.Address),
+			Link:    "/artifacts/" + url.PathEscape(ancestor.Address),
+			Needs:   slices.Collect(maps.Values(ancestor.Inputs)),
+			Current: ancestor.Address == artifact.Address,
+		})
+	}
+	return reduce(nodes)
+}
+
+func originsOf(artifact engine.Artifact) []step.File {
+	var origins []step.File
+	for _, ancestor := range artifact.Lineage {
+		for _, file := range ancestor.Sources {
+			if !slices.Contains(origins, file) {
+				origins = append(origins, file)
+			}
+		}
+	}
+	return origins
 }

@@ -1,4 +1,4 @@
-// Package dashboard serves read-only pages of a store's runs and artifacts.
+// Package dashboard serves read-only pages of what the engine knows of runs and artifacts.
 //
 // The server renders every page. A script fetches the page again to keep it live, and draws its graphs and plots.
 package dashboard
@@ -6,76 +6,113 @@ package dashboard
 import (
 	"context"
 	"embed"
-	"io"
+	"errors"
+	"net"
 	"net/http"
+	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
-	"github.com/ldfpg/ldfpg/internal/plan"
-	"github.com/ldfpg/ldfpg/internal/store"
+	"github.com/ldfpg/ldfpg/internal/dashboard/temporalui"
+	"github.com/ldfpg/ldfpg/internal/engine"
 	"github.com/ldfpg/ldfpg/internal/web"
 )
 
 //go:embed static
 var static embed.FS
 
-// Config says what the dashboard shows, and to whom.
-type Config struct {
-	Store *store.Store
+// Options say what the dashboard shows besides its own pages, and to whom.
+type Options struct {
 	// Token may be empty. Requests must then be addressed to this machine.
 	Token string
-	// State says whether a run that is recorded as running still is.
-	State func(context.Context, store.Run) string
-	// Remark says why a trial failed or does not rank.
-	Remark func(*plan.Outcome) string
-	// Ranking and Report write a sweep's results so far, as CSV and as a page.
-	Ranking, Report Export
-	// CurveFile is the file of an artifact that holds a training's losses.
-	CurveFile string
-	// Temporal serves Temporal's web UI under TemporalPath, and its assets, unless it is nil.
-	Temporal     http.Handler
-	TemporalPath string
+	// TemporalUI adds Temporal's own web UI.
+	TemporalUI bool
+	// Ready is called once all is set up, before the first request is answered.
+	Ready func() error
 }
 
-// Export writes a file about a run.
-type Export func(context.Context, io.Writer, store.Run, *plan.Plan, *plan.Results) error
+// Serve answers requests until ctx ends.
+func Serve(ctx context.Context, e *engine.Engine, listener net.Listener, options Options) error {
+	serving, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	d := newDashboard(serving, e)
+	if options.TemporalUI {
+		temporal, err := e.ConnectTemporal(serving, giveUp)
+		if err != nil {
+			return err
+		}
+		defer temporal.Leave()
+		d.temporalPath = temporalui.Path(temporal.Namespace)
+		d.temporalUI, err = temporalui.New(temporal.Conn, temporal.Namespace)
+		if err != nil {
+			return err
+		}
+	}
+	if err := options.Ready(); err != nil {
+		return err
+	}
+
+	server := &http.Server{Handler: d.routes(options.Token), ReadHeaderTimeout: 10 * time.Second}
+	context.AfterFunc(serving, func() { server.Close() })
+	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	if ctx.Err() != nil {
+		return nil
+	}
+	return context.Cause(serving) // no one told it to stop, so it lost the embedded server
+}
 
 type dashboard struct {
-	Config
-	// background outlasts a request, since others may wait for what it began to read.
+	engine *engine.Engine
+	// background outlasts a request, since other requests may wait for what the first began to read.
 	background context.Context
 	watched    *lru.Cache[string, *recent[*runView]]
-	catalogue  *recent[[]*store.Manifest]
+	catalogue  *recent[[]engine.Artifact]
+
+	// temporalUI, unless it is nil, serves Temporal's pages under temporalPath, and their assets.
+	temporalUI   http.Handler
+	temporalPath string
 }
 
 const mostWatchedRuns = 8
 
-// New returns the dashboard. It stops reading the store when ctx ends.
-func New(ctx context.Context, c Config) http.Handler {
-	d := &dashboard{Config: c, background: ctx}
-	d.watched, _ = lru.New[string, *recent[*runView]](mostWatchedRuns) // it fails only on a size below 1
-	d.catalogue = &recent[[]*store.Manifest]{load: func() ([]*store.Manifest, error) { return c.Store.Manifests(ctx) }}
+// newDashboard stops reading the store when ctx ends.
+func newDashboard(ctx context.Context, e *engine.Engine) *dashboard {
+	watched, _ := lru.New[string, *recent[*runView]](mostWatchedRuns) // only a size below 1 fails
+	listArtifacts := func() ([]engine.Artifact, error) { return e.Artifacts(ctx) }
+	return &dashboard{
+		engine:     e,
+		background: ctx,
+		watched:    watched,
+		catalogue:  &recent[[]engine.Artifact]{load: listArtifacts},
+	}
+}
 
+func (d *dashboard) routes(token string) http.Handler {
 	private := http.NewServeMux()
 	private.Handle("GET /{$}", d.page("runs", d.runs))
 	private.Handle("GET /runs/{run}", d.runPage("overview", d.overview))
-	private.Handle("GET /runs/{run}/trials", d.runPage("trials", d.trials))
+	private.Handle("GET /runs/{run}/trials", d.runPage("trials", trials))
 	private.Handle("GET /runs/{run}/stages", d.runPage("stages", stages))
 	private.Handle("GET /runs/{run}/logs", d.runPage("logs", d.logs))
-	private.Handle("GET /runs/{run}/results.csv", d.export(c.Ranking))
-	private.Handle("GET /runs/{run}/sweep.html", d.export(c.Report))
+	private.Handle("GET /runs/{run}/results.csv", d.runFile(rankingCSV))
+	private.Handle("GET /runs/{run}/sweep.html", d.runFile(d.engine.SweepPage))
 	private.Handle("GET /artifacts", d.page("artifacts", d.artifacts))
 	private.Handle("GET /artifacts/{artifact}", d.page("artifact", d.artifact))
-	private.Handle("GET /artifacts/{artifact}/{file...}", d.handle(d.file))
-	private.HandleFunc("GET "+signInPath, func(http.ResponseWriter, *http.Request) {}) // the guard does all
+	private.Handle("GET /artifacts/{artifact}/{file...}", d.handle(d.artifactFile))
+	private.HandleFunc("GET "+signInPath, succeed) // the guard has done all by then
 	private.Handle("GET /static/", http.FileServerFS(static))
 	private.Handle("GET /web/", http.StripPrefix("/web", http.FileServerFS(web.Files)))
-	if c.Temporal != nil {
-		private.Handle("/", c.Temporal)
+	if d.temporalUI != nil {
+		private.Handle("/", d.temporalUI)
 	}
+
 	all := http.NewServeMux()
-	all.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})
+	all.HandleFunc("GET /healthz", succeed)
 	all.Handle("GET /static/signin.js", http.FileServerFS(static))
-	all.Handle("/", guard{c.Token, http.NewCrossOriginProtection().Handler(private)})
+	all.Handle("/", guard{token: token, next: http.NewCrossOriginProtection().Handler(private)})
 	return all
 }
+
+func succeed(http.ResponseWriter, *http.Request) {}

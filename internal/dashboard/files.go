@@ -2,16 +2,15 @@ package dashboard
 
 import (
 	"bytes"
-	"cmp"
+	"context"
 	"io"
 	"mime"
 	"net/http"
 	"net/url"
-	"os"
 	"path"
 	"time"
 
-	"github.com/ldfpg/ldfpg/step"
+	"github.com/ldfpg/ldfpg/internal/engine"
 )
 
 func fileLink(address, name string) string {
@@ -20,57 +19,62 @@ func fileLink(address, name string) string {
 
 const plainText = "text/plain; charset=utf-8"
 
-// shownTypes are the files that a browser shows. It saves all others, so none can pass for a script of the dashboard.
+// shownTypes are the files that a browser shows. It saves all others, so none can pass for a script of the
+// dashboard.
 var shownTypes = map[string]string{
-	".html": "text/html; charset=utf-8", ".svg": "image/svg+xml", ".png": "image/png", ".jpg": "image/jpeg",
-	".json": plainText, ".yaml": plainText, ".txt": plainText, ".log": plainText,
+	".html": "text/html; charset=utf-8",
+	".svg":  "image/svg+xml",
+	".png":  "image/png",
+	".jpg":  "image/jpeg",
+	".json": plainText,
+	".yaml": plainText,
+	".txt":  plainText,
+	".log":  plainText,
 }
 
-func (d *dashboard) file(w http.ResponseWriter, r *http.Request) error {
-	m, err := d.Store.Find(r.Context(), r.PathValue("artifact"))
+func (d *dashboard) artifactFile(w http.ResponseWriter, r *http.Request) error {
+	manifest, err := d.engine.StoredArtifact(r.Context(), r.PathValue("artifact"))
 	if err != nil {
 		return err
 	}
 	name := r.PathValue("file")
-	if !m.Has(name) {
-		return step.BadInput("the artifact %.12s has no file %q", m.Address, name)
-	}
-	local, err := d.Store.Fetch(r.Context(), m, name)
-	if err != nil {
-		return err
-	}
-	defer local.Close()
-	file, err := os.OpenInRoot(local.Dir, name)
+	file, err := d.engine.OpenFile(r.Context(), manifest, name)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	serveFile(w, r, name, m.Finished, file)
+	serveFile(w, r, name, manifest.Finished, file.File)
 	return nil
 }
 
-func (d *dashboard) export(write Export) http.Handler {
+// runFile serves a file that is made from a run's results so far.
+func (d *dashboard) runFile(makeFile func(context.Context, *engine.Status) ([]byte, error)) http.Handler {
 	return d.handle(func(w http.ResponseWriter, r *http.Request) error {
 		v, err := d.run(r.PathValue("run"))
 		if err != nil {
 			return err
 		}
-		var out bytes.Buffer
-		if err := write(r.Context(), &out, v.Run, v.Plan, v.Status.Results); err != nil {
+		content, err := makeFile(r.Context(), v.Status)
+		if err != nil {
 			return err
 		}
-		serveFile(w, r, v.ID+path.Ext(r.URL.Path), time.Time{}, bytes.NewReader(out.Bytes()))
+		serveFile(w, r, v.ID+path.Ext(r.URL.Path), time.Time{}, bytes.NewReader(content))
 		return nil
 	})
 }
 
+func rankingCSV(_ context.Context, status *engine.Status) ([]byte, error) { return status.CSV(), nil }
+
 func serveFile(w http.ResponseWriter, r *http.Request, name string, modified time.Time, content io.ReadSeeker) {
-	kind, disposition := shownTypes[path.Ext(name)], "inline"
-	if kind == "" {
+	contentType, isShown := shownTypes[path.Ext(name)]
+	disposition := "inline"
+	if !isShown {
+		contentType = "application/octet-stream"
 		disposition = "attachment"
 	}
+	filename := map[string]string{"filename": path.Base(name)}
 	w.Header().Set("Content-Security-Policy", filePolicy)
-	w.Header().Set("Content-Type", cmp.Or(kind, "application/octet-stream"))
-	w.Header().Set("Content-Disposition", mime.FormatMediaType(disposition, map[string]string{"filename": path.Base(name)}))
+	w.Header().Set("Content-Type", contentType)
+	w.Header().Set("Content-Disposition", mime.FormatMediaType(disposition, filename))
 	http.ServeContent(w, r, "", modified, content)
 }

@@ -4,11 +4,11 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/ldfpg/ldfpg/internal/plan"
-	"github.com/ldfpg/ldfpg/internal/store"
+	"github.com/ldfpg/ldfpg/internal/schedule"
+	"github.com/ldfpg/ldfpg/internal/store/records"
 )
 
-// node is a box of a DAG: a run's step, or an artifact of a lineage.
+// node is a box of a DAG: a run's template, or an artifact of a lineage.
 type node struct {
 	ID, Title, Note, Link string
 	Needs                 []string
@@ -18,22 +18,34 @@ type node struct {
 
 // reduce drops the arrows that longer paths imply. Each node must come after those that it needs.
 func reduce(nodes []node) []node {
-	ancestors := map[string]map[string]bool{}
+	ancestorsOf := map[string]map[string]bool{}
 	for i, n := range nodes {
-		all := map[string]bool{}
+		ancestors := map[string]bool{}
 		for _, need := range n.Needs {
-			maps.Copy(all, ancestors[need])
+			maps.Copy(ancestors, ancestorsOf[need])
 		}
-		direct := filter(n.Needs, func(need string) bool { return ancestors[need] != nil && !all[need] })
+		direct := filter(n.Needs, func(need string) bool {
+			isDrawn := ancestorsOf[need] != nil
+			isImplied := ancestors[need]
+			return isDrawn && !isImplied
+		})
 		for _, need := range direct {
-			all[need] = true
+			ancestors[need] = true
 		}
-		ancestors[n.ID], nodes[i].Needs = all, slices.Compact(slices.Sorted(slices.Values(direct)))
+		ancestorsOf[n.ID] = ancestors
+		sorted := slices.Sorted(slices.Values(direct))
+		nodes[i].Needs = slices.Compact(sorted)
 	}
 	return nodes
 }
 
-var states = []string{store.Done, store.Stopped, store.Failed, plan.Skipped, store.Running, store.Pending}
+// The states of trials and stages, in two orders.
+var (
+	endedFirst = []string{
+		records.Done, records.Stopped, records.Failed, schedule.Skipped, records.Running, records.Pending,
+	}
+	mostUrgentFirst = []string{records.Running, records.Failed, records.Pending, records.Done, schedule.Skipped}
+)
 
 // tally counts trials or stages by their state.
 type tally map[string]int
@@ -45,9 +57,9 @@ type count struct {
 
 // Counts returns the states that occur, those that have ended first.
 func (t tally) Counts() (counts []count) {
-	for _, state := range states {
+	for _, state := range endedFirst {
 		if t[state] > 0 {
-			counts = append(counts, count{state, t[state]})
+			counts = append(counts, count{State: state, N: t[state]})
 		}
 	}
 	return counts
@@ -61,12 +73,12 @@ func (t tally) Total() (total int) {
 	return total
 }
 
-// State returns the state that most calls for a look.
+// State returns the state that most calls for attention.
 func (t tally) State() string {
-	for _, state := range []string{store.Running, store.Failed, store.Pending, store.Done, plan.Skipped} {
+	for _, state := range mostUrgentFirst {
 		if t[state] > 0 {
 			return state
 		}
 	}
-	return store.Pending
+	return records.Pending
 }

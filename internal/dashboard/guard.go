@@ -7,15 +7,17 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/ldfpg/ldfpg/internal/store"
+	"github.com/ldfpg/ldfpg/internal/store/digest"
 )
 
 const (
-	// Plots and bars are sized by inline styles.
-	pagePolicy = "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; img-src data:; connect-src 'self'; " +
-		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-	// Any step can write an artifact. The sandbox gives its pages an origin of their own, and nothing can be fetched.
-	filePolicy = "sandbox allow-scripts allow-downloads; default-src data: blob: 'unsafe-inline' 'unsafe-eval'; form-action 'none'; frame-ancestors 'none'"
+	// pagePolicy allows inline styles, because plots and bars are sized by them.
+	pagePolicy = "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; img-src data:; " +
+		"connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+	// filePolicy is for artifacts, which any step can write. The sandbox gives their pages an origin of their
+	// own, and they can fetch nothing.
+	filePolicy = "sandbox allow-scripts allow-downloads; default-src data: blob: 'unsafe-inline' 'unsafe-eval'; " +
+		"form-action 'none'; frame-ancestors 'none'"
 )
 
 // signInPath is the one path that asks a browser for a password. It lies at the root, so that the browser then
@@ -57,7 +59,7 @@ func (g guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // password stands for the token in a browser. It has no character that an address would change.
-func (g guard) password() string { return store.Digest([]byte("password for " + g.token)) }
+func (g guard) password() string { return digest.Of([]byte("password for " + g.token)) }
 
 func (g guard) inAddress(r *http.Request) bool {
 	given := r.URL.Query().Get("token")

@@ -12,7 +12,10 @@ import (
 
 	"github.com/chromedp/chromedp"
 
+	"github.com/ldfpg/ldfpg/internal/engine"
 	"github.com/ldfpg/ldfpg/internal/store"
+	"github.com/ldfpg/ldfpg/internal/store/artifacts"
+	"github.com/ldfpg/ldfpg/internal/store/digest"
 	. "github.com/ldfpg/ldfpg/internal/testkit"
 	"github.com/ldfpg/ldfpg/internal/testkit/browser"
 )
@@ -23,7 +26,7 @@ const testToken = "ab+cd/ef=="
 type site struct {
 	*httptest.Server
 	artifact string // its path
-	store    *store.Store
+	engine   *engine.Engine
 	handler  atomic.Pointer[http.Handler]
 }
 
@@ -35,10 +38,13 @@ func newSite(t *testing.T) *site {
 		const learned = ["origin " + origin, document.URL, document.referrer, name, timing];
 		document.querySelector("pre").textContent = learned.join("\n");
 	</script>`)
-	s := &site{store: Must(store.Open(t.TempDir(), store.Options{}))(t)}
-	address := store.Digest([]byte("an artifact"))
-	Must(s.store.Commit(t.Context(), store.Manifest{Address: address, Step: "pages", Params: []byte("{}")}, out))(t)
-	s.artifact = "/artifacts/" + address
+	stored := Must(store.Open(t.TempDir(), store.Options{}))(t)
+	manifest := artifacts.Manifest{Address: digest.Of([]byte("an artifact")), Step: "pages", Params: []byte("{}")}
+	Must(stored.Artifacts.Commit(t.Context(), manifest, out))(t)
+	s := &site{
+		artifact: "/artifacts/" + manifest.Address,
+		engine:   Must(engine.Open(engine.Config{Home: t.TempDir(), Store: stored.Location}))(t),
+	}
 	s.restart(t, testToken)
 	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		(*s.handler.Load()).ServeHTTP(w, r)
@@ -48,7 +54,7 @@ func newSite(t *testing.T) *site {
 }
 
 func (s *site) restart(t *testing.T, token string) {
-	handler := New(t.Context(), Config{Store: s.store, Token: token})
+	handler := newDashboard(t.Context(), s.engine).routes(token)
 	s.handler.Store(&handler)
 }
 
@@ -101,7 +107,8 @@ func newNeighbour(t *testing.T, dashboard *site) *neighbour {
 		defer n.mu.Unlock()
 		n.received = append(n.received, r.Clone(t.Context()))
 		if r.URL.Path == "/sign-in" {
-			w.Header().Set("WWW-Authenticate", dashboard.get("/sign-in", http.Header{}).Header().Get("WWW-Authenticate"))
+			challenge := dashboard.get("/sign-in", http.Header{}).Header().Get("WWW-Authenticate")
+			w.Header().Set("WWW-Authenticate", challenge)
 			w.WriteHeader(http.StatusUnauthorized)
 		}
 		fmt.Fprint(w, `<!doctype html><p id="neighbour">another server</p>`)

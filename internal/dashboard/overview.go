@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"github.com/ldfpg/ldfpg/internal/plan"
-	"github.com/ldfpg/ldfpg/internal/store"
+	"github.com/ldfpg/ldfpg/internal/ranking"
+	"github.com/ldfpg/ldfpg/internal/schedule"
+	"github.com/ldfpg/ldfpg/internal/store/records"
 )
 
 const (
@@ -17,64 +19,90 @@ const (
 	mostCurves  = 8
 )
 
+type overviewPage struct {
+	Outputs []output
+	Graph   []node
+	Losses  []losses
+	Ranking rankingTable
+	// Failed are the first few of the failed stages, and Failures is the number of all.
+	Failed   []schedule.StageOutcome
+	Failures int
+}
+
 func (d *dashboard) overview(_ *http.Request, v *runView) (any, error) {
-	failed := filter(v.Stages, func(s plan.StageOutcome) bool { return s.State == store.Failed })
-	ended := filter(v.Status.Trials, func(t *plan.Outcome) bool { return t.State == store.Done || t.State == store.Stopped })
-	return struct {
-		Outputs  []output
-		Graph    []node
-		Losses   []losses
-		Ranking  ranking
-		Failed   []plan.StageOutcome
-		Failures int
-	}{
-		v.outputs(), v.graph(), v.losses(d.CurveFile), d.ranking(v, ended[:min(topRows, len(ended))], ""),
-		failed[:min(topFailures, len(failed))], len(failed),
+	failed := filter(v.Stages, func(stage schedule.StageOutcome) bool { return stage.State == records.Failed })
+	ended := filter(v.Ranking, func(trial ranking.Trial) bool {
+		return trial.State == records.Done || trial.State == records.Stopped
+	})
+	return overviewPage{
+		Outputs:  v.outputs(),
+		Graph:    v.graph(),
+		Losses:   v.losses(d.engine.CurveFile()),
+		Ranking:  v.rankingTable(first(ended, topRows), ""),
+		Failed:   first(failed, topFailures),
+		Failures: len(failed),
 	}, nil
 }
 
-// variant returns what tells a stage from the others of its step: its name without the label, which comes first.
+// variant returns what tells a stage from the others of its template. Of the name "a [a.width=16 b.depth=2]",
+// that is "width=16 b.depth=2".
 func variant(name string) string {
-	label, rest, _ := strings.Cut(name, " ")
-	return strings.TrimSpace(strings.NewReplacer("["+label+".", "", " "+label+".", " ", "[", "", "]", "").Replace(rest))
+	label, settings, _ := strings.Cut(name, " ")
+	shorten := strings.NewReplacer("["+label+".", "", " "+label+".", " ", "[", "", "]", "")
+	return strings.TrimSpace(shorten.Replace(settings))
 }
 
 type output struct{ Name, Link string }
 
 // outputs returns what the run would write to its folder now: the files of its best trial, with pages first.
-func (v *runView) outputs() (outputs []output) {
-	for _, o := range v.Plan.Outputs {
-		stage := v.Status.BestStage(o.Label)
-		if stage == nil || !stage.Artifact.Has(o.File) {
+func (v *runView) outputs() []output {
+	var pages, others []output
+	for _, planned := range v.Plan.Outputs {
+		stage := v.Status.BestStage(planned.Label)
+		if stage == nil || !stage.Artifact.Has(planned.File) {
 			continue
 		}
-		at := len(outputs)
-		if strings.HasSuffix(o.File, ".html") {
-			at = 0
+		file := output{Name: planned.Name, Link: fileLink(stage.Address, planned.File)}
+		if strings.HasSuffix(planned.File, ".html") {
+			pages = append(pages, file)
+		} else {
+			others = append(others, file)
 		}
-		outputs = slices.Insert(outputs, at, output{o.Name, fileLink(stage.Address, o.File)})
 	}
-	return outputs
+	return append(pages, others...)
 }
 
-func (v *runView) graph() (nodes []node) {
-	for _, t := range v.Plan.Steps {
-		n := node{ID: t.Label, Title: t.Label, Needs: slices.Collect(maps.Values(t.Needs)), Tally: tally{}}
-		n.Link = "/runs/" + url.PathEscape(v.ID) + "/stages?step=" + url.QueryEscape(t.Label)
-		for _, stage := range v.Stages {
-			if stage.Label != t.Label {
-				continue
-			}
-			if n.Tally[stage.State]++; !v.Plan.Swept && stage.Artifact != nil {
-				n.Note, n.Link = duration(stage.Seconds), "/artifacts/"+stage.Address
-			}
-		}
-		nodes = append(nodes, n)
+func (v *runView) graph() []node {
+	var nodes []node
+	for _, template := range v.Plan.Templates {
+		nodes = append(nodes, v.nodeOf(template))
 	}
 	return reduce(nodes)
 }
 
-// losses are the curves of one step: of its stages under way, and then of its best trials.
+// nodeOf links to the list of a template's stages or, in a run of one trial, straight to the artifact.
+func (v *runView) nodeOf(template *plan.Template) node {
+	n := node{
+		ID:    template.Label,
+		Title: template.Label,
+		Link:  "/runs/" + url.PathEscape(v.ID) + "/stages?step=" + url.QueryEscape(template.Label),
+		Needs: slices.Collect(maps.Values(template.Needs)),
+		Tally: tally{},
+	}
+	for _, stage := range v.Stages {
+		if stage.Label != template.Label {
+			continue
+		}
+		n.Tally[stage.State]++
+		if !v.Plan.Swept && stage.Artifact != nil {
+			n.Note = duration(stage.Seconds)
+			n.Link = "/artifacts/" + stage.Address
+		}
+	}
+	return n
+}
+
+// losses are the curves of one template: of its stages under way, and then of its best trials.
 type losses struct {
 	Label  string  `json:"label"`
 	Curves []curve `json:"curves"`
@@ -88,20 +116,24 @@ type curve struct {
 }
 
 func (v *runView) losses(curveFile string) []losses {
-	curves, seen := map[string][]curve{}, map[string]bool{}
-	add := func(stage plan.StageOutcome, c curve) {
-		if !seen[stage.Key] && len(curves[stage.Label]) < mostCurves {
-			c.Name = variant(stage.Stage.Name)
-			seen[stage.Key], curves[stage.Label] = true, append(curves[stage.Label], c)
+	byLabel := map[string][]curve{}
+	isShown := map[string]bool{}
+	add := func(stage schedule.StageOutcome, c curve) {
+		if isShown[stage.Key] || len(byLabel[stage.Label]) == mostCurves {
+			return
+		}
+		isShown[stage.Key] = true
+		c.Name = variant(stage.Stage.Name)
+		byLabel[stage.Label] = append(byLabel[stage.Label], c)
+	}
+	for _, progress := range v.Status.Running {
+		stage := v.byKey[progress.Key]
+		if stage.State == records.Running && len(progress.Curve) > 0 {
+			add(stage, curve{Points: progress.Curve})
 		}
 	}
-	for _, p := range v.Status.Running {
-		if stage := v.byKey[p.Key]; stage.State == store.Running && len(p.Curve) > 0 {
-			add(stage, curve{Points: p.Curve})
-		}
-	}
-	for _, t := range v.Status.Trials {
-		for _, stage := range t.Stages {
+	for _, trial := range v.Status.Trials {
+		for _, stage := range trial.Stages {
 			if stage.Artifact != nil && stage.Artifact.Has(curveFile) {
 				add(stage, curve{Link: fileLink(stage.Address, curveFile)})
 			}
@@ -109,8 +141,8 @@ func (v *runView) losses(curveFile string) []losses {
 	}
 	all := []losses{}
 	for _, label := range v.Plan.Labels() {
-		if len(curves[label]) > 0 {
-			all = append(all, losses{label, curves[label]})
+		if len(byLabel[label]) > 0 {
+			all = append(all, losses{Label: label, Curves: byLabel[label]})
 		}
 	}
 	return all

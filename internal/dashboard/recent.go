@@ -9,7 +9,7 @@ import (
 
 const (
 	shortestRest = 500 * time.Millisecond
-	// restFactor keeps a watched scan from spending more than a fifth of the time on reading the store.
+	// restFactor keeps a watched sweep from spending more than a fifth of the time on reading the store.
 	restFactor = 4
 	// longestWait is how long a page waits for news before it makes do with the last.
 	longestWait = 300 * time.Millisecond
@@ -45,7 +45,8 @@ func (r *recent[T]) refresh() <-chan singleflight.Result {
 	return r.loading.DoChan("", func() (any, error) {
 		start := time.Now()
 		value, err := r.load()
-		r.last.Store(&reading[T]{value, err, time.Now().Add(max(shortestRest, restFactor*time.Since(start)))})
+		rest := max(shortestRest, restFactor*time.Since(start))
+		r.last.Store(&reading[T]{value: value, err: err, expires: time.Now().Add(rest)})
 		return nil, nil
 	})
 }

@@ -21,26 +21,33 @@ import (
 //go:embed pages
 var sources embed.FS
 
-var pages = template.Must(template.New("").Funcs(template.FuncMap{
-	"show": plan.Show, "file": fileLink, "variant": variant, "duration": duration,
+var pages = template.Must(template.New("").Funcs(pageFunctions).ParseFS(sources, "pages/*.html"))
+
+var pageFunctions = template.FuncMap{
+	"show":      plan.Show,
+	"file":      fileLink,
+	"variant":   variant,
+	"duration":  duration,
+	"short":     short,
+	"libraries": func() []string { return web.Libraries },
+	"size":      func(bytes int64) string { return humanize.IBytes(uint64(bytes)) },
+	"figure":    func(value float64) string { return fmt.Sprintf("%.4g", value) },
+	"when":      func(t time.Time) string { return t.Local().Format("2 Jan 2006, 15:04 MST") },
 	"cut": func(text, at string) [2]string {
 		before, after, _ := strings.Cut(text, at)
 		return [2]string{before, after}
 	},
-	"libraries": func() []string { return web.Libraries },
-	"short":     func(digest string) string { return fmt.Sprintf("%.12s", digest) },
-	"size":      func(bytes int64) string { return humanize.IBytes(uint64(bytes)) },
 	"has": func(figures map[string]float64, name string) bool {
 		_, ok := figures[name]
 		return ok
 	},
-	"figure": func(value float64) string { return fmt.Sprintf("%.4g", value) },
-	"when":   func(t time.Time) string { return t.Local().Format("2 Jan 2006, 15:04 MST") },
 	"json": func(value any) (string, error) {
 		text, err := json.Marshal(value)
 		return string(text), err
 	},
-}).ParseFS(sources, "pages/*.html"))
+}
+
+func short(digest string) string { return fmt.Sprintf("%.12s", digest) }
 
 func duration(seconds float64) string {
 	switch {
@@ -78,7 +85,9 @@ func (d *dashboard) handle(serve func(http.ResponseWriter, *http.Request) error)
 }
 
 func (d *dashboard) render(w http.ResponseWriter, r *http.Request, status int, v view) error {
-	v.Store, v.Temporal, v.Query = d.Store.Location, d.TemporalPath, r.URL.Query()
+	v.Store = d.engine.StoreLocation()
+	v.Temporal = d.temporalPath
+	v.Query = r.URL.Query()
 	var out bytes.Buffer
 	if err := pages.ExecuteTemplate(&out, v.Page, v); err != nil {
 		return err

@@ -76,11 +76,15 @@ func (g *processGroup) start(cmd *exec.Cmd) (*os.File, error) {
 // wait returns when the command has ended. If ctx ends first, the group is told to stop, and is
 // killed after the grace.
 func (g *processGroup) wait(ctx context.Context, cmd *exec.Cmd) error {
-	exited := make(chan error, 1)
-	go func() { exited <- cmd.Wait() }()
+	var exitErr error
+	exited := make(chan struct{})
+	go func() {
+		exitErr = cmd.Wait()
+		close(exited)
+	}()
 	select {
-	case err := <-exited:
-		return err
+	case <-exited:
+		return exitErr
 	case <-ctx.Done():
 	}
 	g.signal(syscall.SIGTERM)

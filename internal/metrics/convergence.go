@@ -16,12 +16,12 @@ const Tenths = 10
 
 // Convergence is how far MD agrees with itself, judged on the random sample of its frames.
 type Convergence struct {
-	// Halves is the first half of every trajectory against the second, and Runs is the first
+	// Halves is the first half of every trajectory against the second, and Trajectories is the first
 	// trajectories against the rest. Each has the figures jsd_bb_each, jsd_sc_each and rmwd, and under
 	// the prefix MD the same for frames dealt to the two sides at random. Either is empty if a side
 	// has under two frames.
-	Halves Figures `json:"halves"`
-	Runs   Figures `json:"runs"`
+	Halves       Figures `json:"halves"`
+	Trajectories Figures `json:"runs"`
 	// Drift holds, for each tenth of the trajectories, the CA RMSD of its mean structure from that of
 	// their second halves. It is empty if a tenth has no frame.
 	Drift []float64 `json:"drift,omitempty"`
@@ -32,9 +32,9 @@ type Convergence struct {
 
 // Moment is one frame of the sample.
 type Moment struct {
-	Run   int     `json:"run"`   // its trajectory, from 1
-	Frame int     `json:"frame"` // its place there, from 1
-	RMSD  float32 `json:"rmsd"`  // of its CA atoms from the very first frame
+	Trajectory int     `json:"run"`   // from 1
+	Frame      int     `json:"frame"` // its place there, from 1
+	RMSD       float32 `json:"rmsd"`  // of its CA atoms from the very first frame
 
 	tenth int
 }
@@ -49,21 +49,21 @@ func (r *reference) convergence(ctx context.Context, trajectories []md.Run) (Con
 	if err != nil {
 		return Convergence{}, err
 	}
-	inFirstTrajectories := func(m Moment) bool { return m.Run <= len(trajectories)/2 }
+	inFirstTrajectories := func(m Moment) bool { return m.Trajectory <= len(trajectories)/2 }
 	groups, err := r.split(ctx, trace, inFirstTrajectories)
 	if err != nil {
 		return Convergence{}, err
 	}
 	return Convergence{
 		Halves:           halves,
-		Runs:             groups,
+		Trajectories:     groups,
 		Drift:            drift(alphas, trace),
 		AlphaFluctuation: r.alphaFluctuation(),
 		Trace:            slices.SortedFunc(slices.Values(trace), byTime),
 	}, nil
 }
 
-func byTime(a, b Moment) int { return cmp.Or(a.Run-b.Run, a.Frame-b.Frame) }
+func byTime(a, b Moment) int { return cmp.Or(a.Trajectory-b.Trajectory, a.Frame-b.Frame) }
 
 // trace places each frame of MD's own sample in its trajectory, in the order of the sample.
 func (r *reference) trace(alphas linalg.Matrix, trajectories []md.Run) []Moment {
@@ -78,10 +78,10 @@ func (r *reference) trace(alphas linalg.Matrix, trajectories []md.Run) []Moment 
 		trajectory := started - 1
 		frame := row - starts[trajectory]
 		trace[i] = Moment{
-			Run:   trajectory + 1,
-			Frame: frame + 1,
-			RMSD:  float32(math.Sqrt(float64(squares) / float64(len(r.ca)))),
-			tenth: frame * Tenths / trajectories[trajectory].Frames,
+			Trajectory: trajectory + 1,
+			Frame:      frame + 1,
+			RMSD:       float32(math.Sqrt(float64(squares) / float64(len(r.ca)))),
+			tenth:      frame * Tenths / trajectories[trajectory].Frames,
 		}
 	}
 	return trace

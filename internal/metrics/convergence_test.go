@@ -43,18 +43,18 @@ func sidesDiffer(f Figures) bool { return f["rmwd"] > 2*f["md.rmwd"] }
 
 func TestTrajectoriesThatDifferShowInTheirSplitAlone(t *testing.T) {
 	c := convergenceOf(t, 2, func(row int) bool { return row >= 500 })
-	Equal(t, "the trajectories differ", sidesDiffer(c.Runs), true)
+	Equal(t, "the trajectories differ", sidesDiffer(c.Trajectories), true)
 	Equal(t, "the halves differ", sidesDiffer(c.Halves), false)
 
 	first, last := c.Trace[0], c.Trace[999]
-	Equal(t, "where the trace starts", []int{first.Run, first.Frame}, []int{1, 1})
-	Equal(t, "where the trace ends", []int{last.Run, last.Frame}, []int{2, 500})
+	Equal(t, "where the trace starts", []int{first.Trajectory, first.Frame}, []int{1, 1})
+	Equal(t, "where the trace ends", []int{last.Trajectory, last.Frame}, []int{2, 500})
 	Tolerance{Abs: 1e-3}.Check(t, "the first frame from itself", first.RMSD, 0)
 }
 
 func TestAnEarlyDriftShowsInTheHalvesAndItsTenths(t *testing.T) {
 	c := convergenceOf(t, 2, func(row int) bool { return row%500 < 100 })
-	Equal(t, "the trajectories differ", sidesDiffer(c.Runs), false)
+	Equal(t, "the trajectories differ", sidesDiffer(c.Trajectories), false)
 	Equal(t, "the halves differ", sidesDiffer(c.Halves), true)
 	Equal(t, "two tenths stand out", slices.Min(c.Drift[:2]) > 4*slices.Max(c.Drift[2:]), true)
 }
@@ -64,5 +64,5 @@ func TestASplitWithAnEmptySideHasNoFigures(t *testing.T) {
 	singleFrames := convergenceOf(t, 1000, never)
 	Equal(t, "figures of the halves of single frames", len(singleFrames.Halves), 0)
 	Equal(t, "drift of single frames", len(singleFrames.Drift), 0)
-	Equal(t, "figures of one trajectory against none", len(convergenceOf(t, 1, never).Runs), 0)
+	Equal(t, "figures of one trajectory against none", len(convergenceOf(t, 1, never).Trajectories), 0)
 }

@@ -102,7 +102,7 @@ func (v *Variable) meanAndSpread(values []float64) (mean, spread float64) {
 	variance := 0.0
 	for _, value := range values {
 		offset := math.Remainder(value-mean, 360)
-		variance += math.Pow(offset, 2) / float64(len(values))
+		variance += offset * offset / float64(len(values))
 	}
 	return mean, math.Sqrt(variance)
 }

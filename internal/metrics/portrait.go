@@ -151,7 +151,7 @@ func (c *comparison) components() (Projection, error) {
 // summaries describes MD, the generated ensemble and, if there are any, the decoded structures.
 func (c *comparison) summaries(ctx context.Context, decoded linalg.Matrix) ([]Summary, error) {
 	all := []Summary{
-		c.census.summary("md", c.own.Matrix),
+		c.summary("md", c.own.Matrix),
 		c.model.census.summary("generated", c.model.Matrix),
 	}
 	if decoded.Rows == 0 {

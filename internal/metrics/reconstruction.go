@@ -66,7 +66,7 @@ func (r Reconstruction) torsionErrors(a *anatomy) Figures {
 			got[i].Add(gotAngle)
 			want[i].Add(wantAngle)
 			difference := math.Remainder(gotAngle-wantAngle, 2*math.Pi)
-			squares[torsion.Kind] += math.Pow(difference, 2)
+			squares[torsion.Kind] += difference * difference
 			counts[torsion.Kind]++
 		}
 	}

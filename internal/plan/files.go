@@ -1,151 +1,114 @@
 package plan
 
 import (
-	"context"
-	"errors"
-	"io/fs"
+	"encoding/json"
 	"maps"
-	"os"
-	"path/filepath"
-	"reflect"
 	"slices"
-	"sync"
 
-	"github.com/ldfpg/ldfpg/internal/parallel"
-	"github.com/ldfpg/ldfpg/internal/spec"
-	"github.com/ldfpg/ldfpg/internal/store"
 	"github.com/ldfpg/ldfpg/step"
 )
 
-// files finds the user's files, and reads each once for its digest.
-type files struct {
-	ctx     context.Context
-	digests sync.Map
+// nestedMark is the one key of the object that holds a nestedFile. The mark is needed because a
+// plan has no types, and a step's own struct may have the same fields as a file.
+const nestedMark = "\x00file"
+
+// nestedFile is a file within one of a template's NestedFiles.
+type nestedFile struct {
+	File  step.File `json:"file"`
+	Named bool      `json:"named,omitempty"`
 }
 
-var fileType = reflect.TypeFor[step.File]()
-
-// filePlace says how the files in a part of a parameter go into the plan.
-type filePlace struct {
-	nested bool // the parameter is more than a file or a list of files
-	named  bool // their names are part of the key
+// NestedFile returns a file as a plan holds it within one of a template's NestedFiles. It is told
+// whether the file's name is part of the key.
+func NestedFile(file step.File, named bool) any {
+	return map[string]any{nestedMark: nestedFile{File: file, Named: named}}
 }
 
-func (p filePlace) stored(file step.File) any {
-	if p.nested {
-		return map[string]any{nestedMark: nestedFile{File: file, Named: p.named}}
-	}
-	return file
-}
+// FileForm gives a file another form. It is told whether the file's name is part of the key.
+type FileForm func(file step.File, named bool) any
 
-// find returns a value of a type with each file's name replaced by the file, and each pattern by its files.
-func (f *files) find(value any, t reflect.Type, place filePlace) (any, error) {
-	if t.Kind() == reflect.Pointer {
-		return f.find(value, t.Elem(), place)
-	}
-	if t.Kind() == reflect.Interface {
-		return value, nil
-	}
-	switch value := value.(type) {
-	case spec.FileName:
-		found, err := f.match(value, true)
-		if err != nil {
-			return nil, err
+// UserFiles returns the user's files that the wanted templates can read in any trial, each once.
+func (p *Plan) UserFiles(wanted func(*Template) bool) []step.File {
+	var files []step.File
+	seen := map[step.File]bool{}
+	collect := func(file step.File, _ bool) any {
+		if !seen[file] {
+			seen[file] = true
+			files = append(files, file)
 		}
-		return place.stored(found[0]), nil
-	case []any:
-		return f.findInList(value, t, place)
-	case map[string]any:
-		return f.findInMapping(value, t, place)
+		return nil
 	}
-	return value, nil
-}
-
-func (f *files) findInList(items []any, t reflect.Type, place filePlace) (any, error) {
-	takesPatterns := t.Kind() == reflect.Slice && t.Elem() == fileType
-	all := []any{}
-	var errs []error
-	for _, item := range items {
-		name, isName := item.(spec.FileName)
-		if isName && takesPatterns {
-			found, err := f.match(name, false)
-			errs = append(errs, err)
-			for _, file := range found {
-				all = append(all, place.stored(file))
+	for _, t := range p.Templates {
+		if wanted(t) {
+			t.MapFiles(t.Values, collect)
+		}
+	}
+	for _, patch := range p.Patches {
+		for _, edit := range patch.Edits {
+			t := p.Template(edit.Label)
+			if wanted(t) {
+				t.MapFiles(map[string]any{edit.Path[0]: edit.Value}, collect)
 			}
-		} else if !takesPatterns { // {} adds nothing to a list of files
-			found, err := f.find(item, t.Elem(), place)
-			errs = append(errs, err)
-			all = append(all, found)
 		}
 	}
-	return all, errors.Join(errs...)
+	return files
 }
 
-func (f *files) findInMapping(entries map[string]any, t reflect.Type, place filePlace) (any, error) {
-	all := map[string]any{}
-	var errs []error
-	for _, key := range slices.Sorted(maps.Keys(entries)) {
-		var part step.Param
-		if t.Kind() == reflect.Struct {
-			part = *step.FindParam(step.ParamsOf(t), key) // the spec has refused any other key
-		} else {
-			part.Type = t.Elem()
+// MapFiles returns a copy of some of the template's parameters with each file in another form.
+func (t *Template) MapFiles(values map[string]any, form FileForm) map[string]any {
+	values = maps.Clone(values)
+	for _, name := range slices.Sorted(maps.Keys(t.Files)) {
+		if value, ok := values[name]; ok {
+			values[name] = mapFileOrList(value, t.Files[name], form)
 		}
-		inner := filePlace{nested: place.nested, named: place.named || part.KeysNames()}
-		found, err := f.find(entries[key], part.Type, inner)
-		errs = append(errs, err)
-		all[key] = found
 	}
-	return all, errors.Join(errs...)
-}
-
-// match returns the files that a name or a pattern stands for: at least one.
-func (f *files) match(name spec.FileName, onlyOne bool) ([]step.File, error) {
-	paths, err := pathsOf(name.Node)
-	if err != nil {
-		return nil, err
-	}
-	if len(paths) > 1 && (onlyOne || name.As != "") {
-		return nil, name.Errorf("%s matches %d files, where one is needed; name that one", name.Text(), len(paths))
-	}
-	found := make([]step.File, len(paths))
-	err = parallel.For(f.ctx, len(paths), func(i int) (err error) {
-		found[i], err = f.digest(paths[i])
-		found[i].Name = nameOf(name, paths[i])
-		pathErr, ok := errors.AsType[*fs.PathError](err)
-		if !ok {
-			return err
+	for _, name := range t.NestedFiles {
+		if value, ok := values[name]; ok {
+			values[name] = mapNestedFiles(value, form)
 		}
-		return name.Errorf("%s: %v; check the path%s", paths[i], pathErr.Err, commaHint(name.Node))
-	})
-	return found, err
+	}
+	return values
 }
 
-// nameOf returns the name under which a step knows a file.
-func nameOf(name spec.FileName, path string) string {
-	if name.As != "" {
-		return filepath.Clean(name.As)
+func mapFileOrList(value any, named bool, form FileForm) any {
+	if list, ok := value.([]any); ok {
+		mapped := make([]any, len(list))
+		for i, item := range list {
+			mapped[i] = mapFileOrList(item, named, form)
+		}
+		return mapped
 	}
-	relative, err := filepath.Rel(name.Dir(), path)
-	if err != nil || filepath.IsAbs(name.Text()) || !filepath.IsLocal(relative) {
-		return filepath.Base(path)
+	var file step.File
+	err := json.Unmarshal(JSON(value), &file)
+	if err != nil || file.SHA256 == "" {
+		return nil // The file is optional, and was left out.
 	}
-	return relative
+	return form(file, named)
 }
 
-func (f *files) digest(path string) (file step.File, err error) {
-	if file.Path, err = filepath.Abs(path); err != nil {
-		return file, err
+func mapNestedFiles(value any, form FileForm) any {
+	switch value := value.(type) {
+	case []any:
+		mapped := make([]any, len(value))
+		for i, item := range value {
+			mapped[i] = mapNestedFiles(item, form)
+		}
+		return mapped
+	case map[string]any:
+		if nested, ok := asNestedFile(value); ok {
+			return form(nested.File, nested.Named)
+		}
+		mapped := map[string]any{}
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			mapped[key] = mapNestedFiles(value[key], form)
+		}
+		return mapped
 	}
-	if known, ok := f.digests.Load(file.Path); ok {
-		return known.(step.File), nil
-	}
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return file, &fs.PathError{Path: path, Err: errors.New("not a plain file")}
-	}
-	if file.SHA256, _, err = store.DigestFile(path); err == nil {
-		f.digests.Store(file.Path, file)
-	}
-	return file, err
+	return value
+}
+
+func asNestedFile(mapping map[string]any) (nestedFile, bool) {
+	var nested nestedFile
+	err := json.Unmarshal(JSON(mapping[nestedMark]), &nested)
+	return nested, err == nil && nested.File.SHA256 != ""
 }

@@ -1,81 +1,96 @@
 package plan
 
 import (
-	"reflect"
+	"maps"
 	"slices"
 
-	"github.com/ldfpg/ldfpg/internal/store"
+	"github.com/ldfpg/ldfpg/internal/store/digest"
 	"github.com/ldfpg/ldfpg/step"
 )
 
-// firstFormat is that of plans whose keys leave out every empty value, and do not tell pinned artifacts apart.
-const firstFormat = 1
+// EmptyValues holds the JSON of every value that is empty.
+var EmptyValues = []string{"null", "[]", "{}"}
 
-var emptyValues = []string{"null", "[]", "{}"}
+func hash(parts ...any) string { return digest.Of(JSON(parts)) }
 
-// unsetValues returns the empty values of a parameter that cannot give another result than no value.
-// Leaving them out lets a step gain a parameter and keep its keys.
-func unsetValues(p step.Param, defaultValue any) []string {
-	usual := string(text(defaultValue))
-	if !slices.Contains(emptyValues, usual) {
-		return nil
+// setKeys gives its keys to a stage that is computed in full.
+func (g *Graph) setKeys(stage *Stage) {
+	inputKeys := map[string]string{}
+	inputStoreKeys := map[string]string{}
+	for _, input := range stage.Inputs {
+		inputKeys[input.Name] = input.Single().Key
+		inputStoreKeys[input.Name] = input.Single().StoreKey
 	}
-	// These types show a step whether they hold nothing, or something empty.
-	if kind := p.Type.Kind(); kind == reflect.Pointer || kind == reflect.Interface {
-		return []string{usual}
+	params := g.keyedParams(stage)
+
+	stage.StoreKey = hash(stage.Step, stage.Version, params, inputStoreKeys)
+	key := stage.StoreKey
+	if !maps.Equal(inputKeys, inputStoreKeys) {
+		key = hash(stage.Step, stage.Version, params, inputKeys)
 	}
-	return emptyValues
+	stage.Key = g.apartFromPins(key, "")
 }
 
-// keyedParams returns the parameters as they go into a key. The result is never nil: a step without
-// parameters has one key, before its plan is stored and after.
-func (p *Plan) keyedParams(t *Template, params map[string]any) map[string]any {
-	byContent := t.mapFiles(params, func(f step.File, named bool) any {
-		if named {
-			return f.SHA256 + " " + step.RawPath(f.Name).Escaped()
-		}
-		return f.SHA256
-	})
+func (g *Graph) setLookKeys(stage *Stage) {
+	share := stage.Position.Share
+	stage.StoreKey = g.lookKey(stage.Whole.StoreKey, share)
+	key := g.lookKey(stage.Whole.Key, share)
+	stage.Key = g.apartFromPins(key, "")
+}
+
+func (g *Graph) setPinnedKeys(stage *Stage) {
+	stage.StoreKey = stage.PinnedKey
+	stage.Key = g.apartFromPins(stage.PinnedKey, stage.Pinned)
+}
+
+// keyedParams returns a stage's parameters as they go into its key. The result is never nil, so
+// that a step without parameters has the same key before its plan is stored and after.
+func (g *Graph) keyedParams(stage *Stage) map[string]any {
 	keyed := map[string]any{}
-	for name, value := range byContent {
-		unset := t.Unset[name]
-		if p.Format == firstFormat {
-			unset = emptyValues
-		}
-		isUnset := len(unset) > 0 && slices.Contains(unset, string(text(value)))
-		if !isUnset && !slices.Contains(t.Unkeyed, name) {
+	for name, value := range stage.MapFiles(stage.Params, fileInKey) {
+		if !slices.Contains(stage.Unkeyed, name) && !g.isUnset(stage.Template, name, value) {
 			keyed[name] = value
 		}
 	}
 	return keyed
 }
 
-// lookKey returns the key of an early look at a training.
-func (p *Plan) lookKey(whole string, share float64) string {
-	if p.Format == firstFormat {
-		return store.Digest(text([]any{whole, share}))
+// fileInKey stands for a file by its content, and never by its path.
+func fileInKey(file step.File, named bool) any {
+	if named {
+		return file.SHA256 + " " + step.RawPath(file.Name).Escaped()
 	}
-	// A store may hold a fully trained model under the key of the first format.
-	return store.Digest(text([]any{whole, share, "look"}))
+	return file.SHA256
 }
 
-// firstPins returns the address of the first pinned artifact with each key.
-func (p *Plan) firstPins() map[string]string {
-	pins := map[string]string{}
-	for _, t := range p.Steps {
-		if t.Pinned != "" && pins[t.PinnedKey] == "" {
-			pins[t.PinnedKey] = t.Pinned
-		}
+// isUnset reports whether a parameter's value means the same as no value.
+func (g *Graph) isUnset(t *Template, name string, value any) bool {
+	unset := t.Unset[name]
+	if g.Format == FirstFormat {
+		unset = EmptyValues
 	}
-	return pins
+	return len(unset) > 0 && slices.Contains(unset, string(JSON(value)))
 }
 
-// apartFromPins returns the Key of a stage that is pinned to an address or, with none, computed. A GPU does not
-// repeat itself, so a pinned artifact is not the same as another with its key, which therefore gets a new one.
+// lookKey returns the key of a look at the training with another key.
+func (g *Graph) lookKey(whole string, share float64) string {
+	if g.Format == FirstFormat {
+		return hash(whole, share)
+	}
+	// A store may hold a fully trained model under the key of the first format, so this one differs.
+	return hash(whole, share, "look")
+}
+
+// apartFromPins returns the Key of a stage that is pinned to an address or, if the address is
+// empty, computed. A GPU does not repeat itself, so a pinned artifact is not the same as another
+// with its key. The first such artifact keeps the key, and every other stage gets a new one.
 func (g *Graph) apartFromPins(key, address string) string {
-	first, pinned := g.pins[key]
-	if !pinned || first == address || g.Format == firstFormat {
+	if g.Format == FirstFormat {
 		return key
 	}
-	return store.Digest(text([]any{key, "apart", address}))
+	first, isPinned := g.firstPins[key]
+	if !isPinned || first == address {
+		return key
+	}
+	return hash(key, "apart", address)
 }

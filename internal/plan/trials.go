@@ -1,186 +1,121 @@
 package plan
 
 import (
-	"context"
-	"fmt"
 	"slices"
 
-	"github.com/ldfpg/ldfpg/internal/store"
-	"github.com/ldfpg/ldfpg/internal/sweep"
+	"gonum.org/v1/gonum/stat/combin"
 )
 
-// trial is one point of a round.
-type trial struct {
-	round   *Round
-	choices []Choice
-	point   []float64 // in the search space
-	looks   []*look   // one for each rung, made when first needed
-	rung    int       // the highest that it is in
-	stopped bool
+// Point is what a round's axes choose, together with the choices of a trial of the round before.
+type Point []Choice
+
+// Trial is one point of a sweep, with all its choices but the seed.
+type Trial struct {
+	Choices []Choice
+	// Drawn has the value of each dimension of the round's search, if there is one.
+	Drawn []float64
 }
 
-// look is a trial at one rung: a pass through the steps for each seed.
-type look struct {
-	labels []string
-	passes [][]*Stage
-	// What follows is known once the look has ended.
-	state           string
-	failure         store.Failure
-	metrics, spread map[string]float64
-	copies          bool
-}
-
-func (r *Round) rungs() int {
-	if r.Early == nil {
-		return 1
+// Points returns every combination of one of the trials that the round before kept and one
+// alternative of each axis, with the last axis changing fastest. It leaves out the points that are
+// excluded, and those with the same values as an earlier one.
+//
+// The first round starts from a single trial without choices.
+func (p *Plan) Points(r *Round, kept []Trial) []Point {
+	sizes := []int{len(kept)}
+	for _, axis := range r.Axes {
+		sizes = append(sizes, len(axis))
 	}
-	return r.Early.Rungs
-}
-
-func choicesOf(patches []int) []Choice {
-	choices := make([]Choice, len(patches))
-	for i, patch := range patches {
-		choices[i].Patch = patch
-	}
-	return choices
-}
-
-func (g *Graph) look(t *trial, rung int) *look {
-	if t.looks == nil {
-		t.looks = make([]*look, t.round.rungs())
-	}
-	if t.looks[rung] != nil {
-		return t.looks[rung]
-	}
-	l, ticket, early := &look{labels: t.round.Labels, state: store.Pending}, Ticket{}, []Choice(nil)
-	if e := t.round.Early; rung < t.round.rungs()-1 {
-		l.labels, ticket.Paused, ticket.Share, early = e.Labels, e.Label, e.Share(rung), choicesOf(e.Patches)
-	}
-	seeds := choicesOf(t.round.Seeds)
-	for seed := range max(1, len(seeds)) {
-		ticket.Choices = slices.Concat(t.choices, seeds[seed:min(seed+1, len(seeds))], early)
-		pass := make([]*Stage, len(l.labels))
-		for i, label := range l.labels {
-			ticket.Label = label
-			pass[i] = g.Stage(ticket)
-		}
-		l.passes = append(l.passes, pass)
-	}
-	t.looks[rung] = l
-	return l
-}
-
-// points returns a round's points before any search, each on top of one of some earlier trials' choices.
-func (p *Plan) points(r *Round, bases [][]Choice) (all [][]Choice) {
-	sizes := make([]int, len(r.Axes))
-	for i, axis := range r.Axes {
-		sizes[i] = len(axis)
-	}
+	var points []Point
 	seen := map[string]bool{}
-	for _, base := range bases {
-		for at := range sweep.Product(sizes) {
-			choices := slices.Clone(base)
-			for axis, i := range at {
-				choices = append(choices, choicesOf(r.Axes[axis][i])...)
-			}
-			if params := p.Params(choices); !seen[string(text(params))] && !p.excluded(r, params) {
-				seen[string(text(params))], all = true, append(all, choices)
-			}
+	indices := make([]int, len(sizes))
+	for grid := combin.NewCartesianGenerator(sizes); grid.Next(); {
+		grid.Product(indices)
+		point := Point(slices.Clone(kept[indices[0]].Choices))
+		for axis, alternative := range indices[1:] {
+			point = append(point, choicesOf(r.Axes[axis][alternative])...)
+		}
+
+		params := p.Params(point)
+		values := string(JSON(params))
+		if !seen[values] && !p.excluded(r, params) {
+			seen[values] = true
+			points = append(points, point)
 		}
 	}
-	return all
+	return points
 }
 
 func (p *Plan) excluded(r *Round, params map[string]any) bool {
-	lacks := func(patches []int) bool {
-		return !slices.ContainsFunc(patches, func(patch int) bool {
-			value, ok := params[p.Patches[patch].Name]
-			return ok && Show(value) == Show(p.Patches[patch].Shown)
-		})
+	return slices.ContainsFunc(r.Exclude, func(e Exclusion) bool { return p.matches(e, params) })
+}
+
+// matches reports whether some swept values are among those that an exclusion lists.
+func (p *Plan) matches(exclusion Exclusion, params map[string]any) bool {
+	isChosen := func(index int) bool {
+		patch := p.Patches[index]
+		value, isSwept := params[patch.Name]
+		return isSwept && Show(value) == Show(patch.Shown)
 	}
-	return slices.ContainsFunc(r.Exclude, func(rule [][]int) bool { return len(rule) > 0 && !slices.ContainsFunc(rule, lacks) })
-}
-
-// study is the trials at one point of a round: just one, or those of a search.
-type study struct {
-	round  *Round
-	base   []Choice
-	trials []*trial
-}
-
-func (s *study) size() int {
-	if s.round.Search == nil {
-		return 1
-	}
-	return s.round.Search.Trials
-}
-
-func (s *study) add(point []float64) {
-	t := &trial{round: s.round, choices: slices.Clone(s.base), point: point}
-	for i, value := range point {
-		if patches := s.round.Search.Patches[i]; s.round.Search.Space[i].Options > 0 {
-			t.choices = append(t.choices, Choice{Patch: patches[int(value)]})
-		} else {
-			t.choices = append(t.choices, Choice{patches[0], &value})
+	for _, patches := range exclusion {
+		if !slices.ContainsFunc(patches, isChosen) {
+			return false
 		}
 	}
-	s.trials = append(s.trials, t)
+	return len(exclusion) > 0
 }
 
-// studies returns a round's studies, with the trials that need no results.
-func (p *Plan) studies(r *Round, bases [][]Choice) (all []*study, err error) {
-	for _, base := range p.points(r, bases) {
-		s := &study{round: r, base: base}
-		for n := 0; n < s.size() && (r.Search == nil || !r.Search.Adaptive(n)); n++ {
-			var point []float64
-			if r.Search != nil {
-				if point, err = r.Search.Propose(n, nil); err != nil {
-					return nil, err
-				}
-			}
-			s.add(point)
+// FirstTrials returns those trials at a point that depend on no results. There is at least one.
+func (r *Round) FirstTrials(point Point) ([]Trial, error) {
+	if r.Search == nil {
+		return []Trial{{Choices: point}}, nil
+	}
+	var trials []Trial
+	for n := 0; n < r.Search.Trials && !r.Search.Adaptive(n); n++ {
+		drawn, err := r.Search.Draw(n)
+		if err != nil {
+			return nil, err
 		}
-		all = append(all, s)
+		trials = append(trials, r.Search.Trial(point, drawn))
 	}
-	return all, nil
+	return trials, nil
 }
 
-// extend adds a search's next trial from the store or, if it may, proposes and stores one. The library's
-// proposals are not repeatable, and depend on which trials had ended.
-func (s *Scan) extend(ctx context.Context, st *study, mayPropose bool) (added bool, err error) {
-	r := st.round
-	identity := []any{r.Search.Search, r.Objective, r.Early}
-	for _, stage := range s.graph.look(st.trials[0], 0).passes[0] {
-		identity = append(identity, stage.Key)
+// Trial returns the trial at a point for which the search has drawn some values.
+func (s *Search) Trial(point Point, drawn []float64) Trial {
+	choices := slices.Clone(point)
+	for dimension, value := range drawn {
+		choices = append(choices, s.choice(dimension, value))
 	}
-	var propose func() ([]float64, error)
-	if mayPropose {
-		propose = func() ([]float64, error) {
-			var seen []sweep.Observation
-			for _, t := range st.trials {
-				if l := s.graph.look(t, 0); l.state == store.Done && !l.copies {
-					seen = append(seen, sweep.Observation{Point: t.point, Loss: r.loss(l)})
-				}
-			}
-			return r.Search.Propose(len(st.trials), seen)
+	return Trial{Choices: choices, Drawn: drawn}
+}
+
+// Pass is a trial's stages at one seed and one look. It has a stage for each label that
+// Round.LabelsAt returns, in that order.
+type Pass []*Stage
+
+// Passes returns the stages of a trial at one look: a pass for each seed, and at least one pass.
+func (g *Graph) Passes(r *Round, trial Trial, look int) []Pass {
+	var position Position
+	var lookChoices []Choice
+	if look < r.LastLook() {
+		position.Look = Look{Training: r.Early.Label, Share: r.Early.Share(look)}
+		lookChoices = choicesOf(r.Early.Patches)
+	}
+	labels := r.LabelsAt(look)
+
+	passes := make([]Pass, max(1, len(r.Seeds)))
+	for i := range passes {
+		var seed []Choice
+		if len(r.Seeds) > 0 {
+			seed = []Choice{{Patch: r.Seeds[i]}}
+		}
+		position.Choices = slices.Concat(trial.Choices, seed, lookChoices)
+		passes[i] = make(Pass, len(labels))
+		for j, label := range labels {
+			position.Label = label
+			passes[i][j] = g.Stage(position)
 		}
 	}
-	search := store.Digest(text(identity))
-	s.searches[search] = true
-	point, err := s.Store.Propose(ctx, search, len(st.trials), propose)
-	if err == nil && point != nil && len(point) != len(r.Search.Space) {
-		err = fmt.Errorf("a stored trial of the search is %w", store.ErrDamaged)
-	}
-	if err != nil || point == nil {
-		return false, err
-	}
-	st.add(point)
-	return true, nil
-}
-
-func (r *Round) loss(l *look) float64 {
-	if r.Objective == nil {
-		return 0
-	}
-	return r.Objective.Loss(l.metrics[r.Objective.Metric])
+	return passes
 }

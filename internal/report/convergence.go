@@ -22,7 +22,7 @@ func splits(p *metrics.Portrait, trajectories int) []Split {
 	groups := Split{
 		Name:     fmt.Sprintf("The first %s against the other %d", count(inFirstGroup, "run"), inSecondGroup),
 		Subject:  "Its runs",
-		Findings: findings(p, p.Convergence.Runs),
+		Findings: findings(p, p.Convergence.Trajectories),
 	}
 	halves := Split{
 		Name:     "First half against second",

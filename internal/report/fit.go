@@ -42,9 +42,9 @@ func (f *Fit) Definitions() []metrics.Definition {
 	return rows
 }
 
-// StageDefinitions returns the rows of the table that compares the model's parts: the paper's
+// PartDefinitions returns the rows of the table that compares the model's parts: the paper's
 // figures, and those of ours that the paper has too.
-func (*Fit) StageDefinitions() []metrics.Definition {
+func (*Fit) PartDefinitions() []metrics.Definition {
 	inPaperToo := []string{"jsd_bb_sum", "jsd_sc_sum", "clashes_2.1", "frames"}
 	rows := slices.Clone(metrics.PaperDefinitions)
 	for _, d := range metrics.Definitions {

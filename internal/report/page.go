@@ -11,6 +11,7 @@ import (
 	"html/template"
 	"io/fs"
 	"path"
+	"regexp"
 	"strings"
 	"sync"
 
@@ -105,8 +106,8 @@ func (p *page) addLibrary(l library) error {
 // moduleScripts returns the elements that run the script NAME.js. An import map lets modules that
 // live inside one file import each other.
 func moduleScripts(name string) (template.HTML, error) {
-	imports, err := moduleURLs()
-	if err != nil {
+	imports := map[string]string{}
+	if err := addModule(imports, "report/"+name+".js"); err != nil {
 		return "", err
 	}
 	importMap, err := json.Marshal(map[string]any{"imports": imports})
@@ -117,25 +118,33 @@ func moduleScripts(name string) (template.HTML, error) {
 	return template.HTML(fmt.Sprintf(elements, importMap, name)), nil
 }
 
-// moduleURLs returns each of our own scripts as a data URL, by the name that others import it under.
-func moduleURLs() (map[string]string, error) {
-	shared, err := fs.ReadFile(web.Files, "page.js")
-	if err != nil {
-		return nil, err
+var importedModule = regexp.MustCompile(`(?m)^(?:import .*|\}) from "(.+)";$`)
+
+// addModule adds one of our scripts as a data URL, and all that it imports. A page carries no others, so a change
+// to the sweep's page leaves the report of a fit, which is cached by key, as it is.
+func addModule(urls map[string]string, name string) error {
+	if urls[name] != "" {
+		return nil
 	}
-	urls := map[string]string{"web/page.js": dataURL(shared)}
-	scripts, err := files.ReadDir("scripts")
+	source, err := readModule(name)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	for _, script := range scripts {
-		source, err := files.ReadFile("scripts/" + script.Name())
-		if err != nil {
-			return nil, err
+	urls[name] = dataURL(source)
+	for _, found := range importedModule.FindAllSubmatch(source, -1) {
+		if err := addModule(urls, string(found[1])); err != nil {
+			return err
 		}
-		urls["report/"+script.Name()] = dataURL(source)
 	}
-	return urls, nil
+	return nil
+}
+
+// readModule takes the name under which scripts import a module.
+func readModule(name string) ([]byte, error) {
+	if shared, isShared := strings.CutPrefix(name, "web/"); isShared {
+		return fs.ReadFile(web.Files, shared)
+	}
+	return files.ReadFile("scripts/" + path.Base(name))
 }
 
 func dataURL(script []byte) string {

@@ -1,48 +1,56 @@
 package report
 
-import "github.com/ldfpg/ldfpg/train"
+import (
+	"bytes"
+	"encoding/json"
 
-// Sweep is what the report of a sweep shows.
-type Sweep struct {
-	Name, ID, State string
-	Rounds          []Round
-	Trials          []Trial // ranked
-	Curves          []Curve
+	"github.com/klauspost/compress/gzip"
+
+	"github.com/ldfpg/ldfpg/internal/ranking"
+	"github.com/ldfpg/ldfpg/train"
+)
+
+// SweepPage returns the page of a sweep.
+func SweepPage(sweep *ranking.Sweep) ([]byte, error) {
+	s := sweepView{sweep}
+	data, err := packed(s.data())
+	if err != nil {
+		return nil, err
+	}
+	return render("sweep", s, data)
 }
 
-// Round is one search of a sweep. It has no metric and no goal if it ranks nothing.
-type Round struct {
-	Name   string `json:"name"`
-	Metric string `json:"metric"`
-	Goal   string `json:"goal"`
+// packed returns a value as compressed JSON. Each trial's settings are in the data three times: for the plots, for
+// the filter and in its line of CSV. Compressed, those repeats cost next to nothing.
+func packed(value any) ([]byte, error) {
+	var compressed bytes.Buffer
+	writer := gzip.NewWriter(&compressed)
+	if err := json.NewEncoder(writer).Encode(value); err != nil {
+		return nil, err
+	}
+	err := writer.Close()
+	return compressed.Bytes(), err
 }
 
-// Trial is one point of a sweep.
-type Trial struct {
-	Number int            `json:"number"`
-	Round  int            `json:"round"` // from 1
-	Rank   int            `json:"rank,omitempty"`
-	Best   bool           `json:"best,omitempty"` // of the whole sweep
-	State  string         `json:"state"`
-	Note   string         `json:"note,omitempty"`
-	Params map[string]any `json:"params"`
-	Curves []int          `json:"curves,omitempty"` // places in the sweep's Curves
-
-	Metrics map[string]float64 `json:"-"`
-	Spread  map[string]float64 `json:"-"` // over seeds
+// CurvePoints reads the file in which a training left its losses. It gives no points for a file of that name
+// which a plugin meant otherwise.
+func CurvePoints(file []byte) []ranking.Point {
+	var stored []train.Point
+	if json.Unmarshal(file, &stored) != nil {
+		return nil
+	}
+	points := make([]ranking.Point, len(stored))
+	for i, p := range stored {
+		points[i] = ranking.Point{float32(p.Step), float32(p.Train), float32(p.HeldOut)}
+	}
+	return points
 }
 
-// Curve is the losses of a training, which several trials may share.
-type Curve struct {
-	Label  string
-	Points []train.Point
-}
-
-// HTML returns the page.
-func (s *Sweep) HTML() ([]byte, error) { return render("sweep", s, s.data()) }
+// sweepView is a sweep with what its page's template asks of it.
+type sweepView struct{ *ranking.Sweep }
 
 // States returns how many trials are in each state.
-func (s *Sweep) States() map[string]int {
+func (s sweepView) States() map[string]int {
 	states := map[string]int{}
 	for _, t := range s.Trials {
 		states[t.State]++
@@ -51,7 +59,7 @@ func (s *Sweep) States() map[string]int {
 }
 
 // Unread counts the curves that have no points.
-func (s *Sweep) Unread() int {
+func (s sweepView) Unread() int {
 	unread := 0
 	for _, c := range s.Curves {
 		if len(c.Points) == 0 {

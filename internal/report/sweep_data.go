@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/ldfpg/ldfpg/internal/metrics"
-	"github.com/ldfpg/ldfpg/train"
+	"github.com/ldfpg/ldfpg/internal/ranking"
 )
 
 // These keep the page of a large sweep to a few megabytes.
@@ -19,39 +19,47 @@ const (
 
 // sweepData is what the scripts of a sweep's page read.
 type sweepData struct {
-	Rounds  []Round     `json:"rounds"`
-	Metrics []string    `json:"metrics"`
-	Units   []string    `json:"units"` // by metric
-	Trials  []trialData `json:"trials"`
-	Curves  []curveData `json:"curves"`
+	Rounds  []ranking.Round `json:"rounds"`
+	Metrics []string        `json:"metrics"`
+	Units   []string        `json:"units"` // by metric
+	Trials  []trialData     `json:"trials"`
+	Curves  []curveData     `json:"curves"`
+	// CSVHeader goes before the lines of the trials that the user saves.
+	CSVHeader string `json:"csv_header"`
 }
 
 // trialData has a value and a spread for each metric shown, or nil where the trial has none.
 type trialData struct {
-	Trial
+	ranking.Trial
 	Values  []*float64 `json:"values"`
 	Spreads []*float64 `json:"spreads,omitempty"`
+	// Searchable is the text that the page's filter looks through, and CSV is the trial's line in a saved ranking.
+	Searchable string `json:"searchable"`
+	CSV        string `json:"csv"`
 }
 
 type curveData struct {
-	Label  string       `json:"label"`
-	Points [][3]float32 `json:"points"` // the training step, its loss and the held-out loss
+	Label  string          `json:"label"`
+	Points []ranking.Point `json:"points"`
 }
 
-func (s *Sweep) data() sweepData {
+func (s sweepView) data() sweepData {
 	shown := s.shownMetrics()
+	trials := withShortNotes(s.Trials)
+	csv := ranking.NewCSV(trials, shown)
 	data := sweepData{
-		Rounds:  s.Rounds,
-		Metrics: shown,
-		Units:   make([]string, len(shown)),
-		Trials:  make([]trialData, len(s.Trials)),
-		Curves:  make([]curveData, len(s.Curves)),
+		CSVHeader: csv.Header,
+		Rounds:    s.Rounds,
+		Metrics:   shown,
+		Units:     make([]string, len(shown)),
+		Trials:    make([]trialData, len(s.Trials)),
+		Curves:    make([]curveData, len(s.Curves)),
 	}
 	for i, name := range shown {
 		data.Units[i] = metrics.UnitOf(name)
 	}
-	for i, trial := range s.Trials {
-		data.Trials[i] = trial.data(shown)
+	for i, trial := range trials {
+		data.Trials[i] = newTrialData(trial, shown, csv.Lines[i])
 	}
 	for i, curve := range s.Curves {
 		points := max(fewestPoints, mostPoints/len(s.Curves))
@@ -60,11 +68,18 @@ func (s *Sweep) data() sweepData {
 	return data
 }
 
-func (t Trial) data(shown []string) trialData {
-	if note := []rune(t.Note); len(note) > longestNote {
-		t.Note = string(note[:longestNote]) + "…"
+func withShortNotes(trials []ranking.Trial) []ranking.Trial {
+	trials = slices.Clone(trials)
+	for i, trial := range trials {
+		if note := []rune(trial.Note); len(note) > longestNote {
+			trials[i].Note = string(note[:longestNote]) + "…"
+		}
 	}
-	data := trialData{Trial: t, Values: pick(t.Metrics, shown)}
+	return trials
+}
+
+func newTrialData(t ranking.Trial, shown []string, csvLine string) trialData {
+	data := trialData{Trial: t, Values: pick(t.Metrics, shown), Searchable: t.SearchText(), CSV: csvLine}
 	if len(t.Spread) > 0 {
 		data.Spreads = pick(t.Spread, shown)
 	}
@@ -82,19 +97,18 @@ func pick(values map[string]float64, names []string) []*float64 {
 }
 
 // thin keeps the first point, the last, and others evenly between.
-func thin(points []train.Point, most int) [][3]float32 {
-	kept := make([][3]float32, min(most, len(points)))
+func thin(points []ranking.Point, most int) []ranking.Point {
+	kept := make([]ranking.Point, min(most, len(points)))
 	gaps := max(1, len(kept)-1)
 	for i := range kept {
-		p := points[i*(len(points)-1)/gaps]
-		kept[i] = [3]float32{float32(p.Step), float32(p.Train), float32(p.HeldOut)}
+		kept[i] = points[i*(len(points)-1)/gaps]
 	}
 	return kept
 }
 
 // shownMetrics returns all the objectives. While there is room it adds the headline scores, and
 // then whatever else differs between trials.
-func (s *Sweep) shownMetrics() []string {
+func (s sweepView) shownMetrics() []string {
 	shown := []string{}
 	add := func(name string) {
 		if name != "" && !slices.Contains(shown, name) {
@@ -115,7 +129,7 @@ func (s *Sweep) shownMetrics() []string {
 }
 
 // varyingMetrics returns, sorted, the metrics that differ between trials, or all if none does.
-func (s *Sweep) varyingMetrics() []string {
+func (s sweepView) varyingMetrics() []string {
 	firstValue := map[string]float64{}
 	varies := map[string]bool{}
 	for _, trial := range s.Trials {

@@ -1,24 +1,27 @@
 package report
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/ldfpg/ldfpg/internal/ranking"
 	. "github.com/ldfpg/ldfpg/internal/testkit"
 	"github.com/ldfpg/ldfpg/internal/testkit/browser"
-	"github.com/ldfpg/ldfpg/train"
 )
 
 // largeSweep has 10,000 trials whose loss follows the rate alone. The first 6,000 are ranked, the
 // next 3,000 were stopped, and the rest failed.
-func largeSweep() *Sweep {
-	s := &Sweep{Name: markup, ID: "large", State: "failed", Rounds: []Round{{Metric: "a.loss", Goal: "min"}}}
+func largeSweep() *ranking.Sweep {
+	s := &ranking.Sweep{Name: markup, ID: "large", State: "failed"}
+	s.Rounds = []ranking.Round{{Metric: "a.loss", Goal: "min"}}
 	for i := range 10_000 {
 		rate := 1e-4 * math.Pow(100, float64(i)/10_000)
 		name := []string{formula, markup}[i%2]
-		trial := Trial{Number: i + 1, Round: 1, Params: map[string]any{"a.rate": rate, "a.name": name}}
+		trial := ranking.Trial{Number: i + 1, Round: 1, Params: map[string]any{"a.rate": rate, "a.name": name}}
+		trial.Settings = map[string]string{"a.rate": fmt.Sprint(rate), "a.name": name}
 		trained := func(points int) {
 			trial.Metrics = map[string]float64{"a.loss": 1 + rate, "a.constant": 1, "a.other": float64(i % 7)}
 			trial.Curves = []int{len(s.Curves)}
@@ -43,27 +46,27 @@ func largeSweep() *Sweep {
 }
 
 // fallingCurve has a held-out loss that stays a gap above the training's.
-func fallingCurve(points int, gap float64) Curve {
-	curve := Curve{Label: "a"}
+func fallingCurve(points int, gap float64) ranking.Curve {
+	curve := ranking.Curve{Label: "a"}
 	for update := 1; update <= points; update++ {
 		loss := 1 / float64(update)
-		curve.Points = append(curve.Points, train.Point{Step: update, Train: loss, HeldOut: loss + gap})
+		curve.Points = append(curve.Points, ranking.Point{float32(update), float32(loss), float32(loss + gap)})
 	}
 	return curve
 }
 
 func TestObjectivesComeFirstAndThenHeadlinesWhileThereIsRoom(t *testing.T) {
-	trial := func(value float64) Trial {
+	trial := func(value float64) ranking.Trial {
 		figures := map[string]float64{"z.held_out.rmwd": value, "z.held_out.jsd_bb_each": value}
 		for _, letter := range "abcdefghijkl" {
 			figures["a."+string(letter)] = value
 		}
-		return Trial{Metrics: figures}
+		return ranking.Trial{Metrics: figures}
 	}
 	want := []string{
 		"a.l", "z.held_out.jsd_bb_each", "z.held_out.rmwd", "a.a", "a.b", "a.c", "a.d", "a.e", "a.f", "a.g",
 	}
-	s := Sweep{Rounds: []Round{{}, {Metric: "a.l"}}, Trials: []Trial{trial(1)}}
+	s := sweepView{&ranking.Sweep{Rounds: []ranking.Round{{}, {Metric: "a.l"}}, Trials: []ranking.Trial{trial(1)}}}
 	Equal(t, "the metrics of one trial, of which none varies", s.shownMetrics(), want)
 	s.Trials = append(s.Trials, trial(2))
 	Equal(t, "the metrics of two trials", s.shownMetrics(), want)
@@ -71,14 +74,14 @@ func TestObjectivesComeFirstAndThenHeadlinesWhileThereIsRoom(t *testing.T) {
 
 func TestALargeSweepMakesASmallPage(t *testing.T) {
 	s := largeSweep()
-	Equal(t, "under 8 MB", len(Must(s.HTML())(t)) < 8e6, true)
-	Equal(t, "metrics", s.shownMetrics(), []string{"a.loss", "a.other"})
+	Equal(t, "under 8 MB", len(Must(SweepPage(s))(t)) < 8e6, true)
+	Equal(t, "metrics", sweepView{s}.shownMetrics(), []string{"a.loss", "a.other"})
 	kept := thin(s.Curves[0].Points, 3)
 	Equal(t, "steps kept", []float32{kept[0][0], kept[1][0], kept[2][0]}, []float32{1, 100, 200})
 }
 
 func TestInteropALargeSweepCanBeSearchedAndKeepsNamesAsText(t *testing.T) {
-	p := browser.Open(t, saved(t, largeSweep()))
+	p := browser.Open(t, savedSweep(t, largeSweep()))
 	Mentions(t, p.Text("header"), markup, "10,000 trials", "1000 failed", "3000 stopped")
 	Mentions(t, p.Text("#winner"), "Trial 1 is best", "lowest a.loss", formula)
 	Equal(t, "the axis that matters most", p.Text("#axes b"), "a.rate")
@@ -101,25 +104,62 @@ func TestInteropALargeSweepCanBeSearchedAndKeepsNamesAsText(t *testing.T) {
 }
 
 func TestInteropRoundsShowApartAlsoWhenAllTheirTrialsFailed(t *testing.T) {
-	done := func(number int, gain float64) Trial {
-		return Trial{
+	done := func(number int, gain float64) ranking.Trial {
+		return ranking.Trial{
 			Number: number, Round: 1, Rank: number, State: "done",
 			Params:  map[string]any{"a.x": []int{number}},
 			Metrics: map[string]float64{"a.gain": gain},
 			Spread:  map[string]float64{"a.gain": 0.5},
 		}
 	}
-	failed := Trial{Number: 3, Round: 2, State: "failed", Params: map[string]any{}}
-	p := browser.Open(t, saved(t, &Sweep{
-		Rounds: []Round{
+	failed := ranking.Trial{Number: 3, Round: 2, State: "failed", Params: map[string]any{}}
+	p := browser.Open(t, savedSweep(t, &ranking.Sweep{
+		Rounds: []ranking.Round{
 			{Name: "first", Metric: "a.gain", Goal: "max"},
 			{Name: "second", Metric: "b.loss", Goal: "min"},
 		},
-		Trials: []Trial{failed, done(1, 2), done(2, 1.9)},
+		Trials: []ranking.Trial{failed, done(1, 2), done(2, 1.9)},
 	}))
 	Mentions(t, p.Text("main"),
 		"No trial ranks by b.loss", "Too few trials", "No step of these trials left a loss curve")
 	p.Set("#round", "1")
 	Mentions(t, p.Text("main"), "Trial 1 leads this round", "highest a.gain, 2.", "with a.x = [1]",
 		"within the spread over seeds", "1.900 ± 0.50")
+}
+
+func savedSweep(t *testing.T, sweep *ranking.Sweep) string {
+	return Write(t, t.TempDir(), "sweep.html", Must(SweepPage(sweep))(t))
+}
+
+func TestInteropThePageFindsAndSavesWhatTheDashboardWould(t *testing.T) {
+	sweep := &ranking.Sweep{Rounds: []ranking.Round{{}}}
+	for i, width := range []string{"16", "160", "[16,32]", "a=b"} {
+		sweep.Trials = append(sweep.Trials, ranking.Trial{
+			Number:   i + 1,
+			Round:    1,
+			State:    "done",
+			Params:   map[string]any{"a.width": width},
+			Settings: map[string]string{"a.width": width},
+		})
+	}
+	sweep.Trials[1].Note = "Out of memory"
+	all := ranking.NewCSV(sweep.Trials, nil)
+	p := browser.Open(t, savedSweep(t, sweep))
+	for _, typed := range []string{"16", "width=16", "width=", "width=[16,32]", "=a=", " DONE  memory ", "none"} {
+		want := all.Header
+		for i, trial := range sweep.Trials {
+			if ranking.NewSearch(typed).Finds(trial.SearchText()) {
+				want += all.Lines[i]
+			}
+		}
+		p.Set("#filter", typed)
+		_, got := p.Download("#save-ranking")
+		Equal(t, "what is saved of "+typed, got, want)
+	}
+}
+
+func TestACurveThatAPluginMeantOtherwiseHasNoPoints(t *testing.T) {
+	ours := []byte(`[{"step": 2, "train": 0.5, "held_out": 0.75}]`)
+	Equal(t, "a training's", CurvePoints(ours), []ranking.Point{{2, 0.5, 0.75}})
+	Equal(t, "another file", CurvePoints([]byte(`{"x": [1, 2]}`)), nil)
 }

@@ -57,7 +57,7 @@ func TestTheMDIsJudgedAgainstItself(t *testing.T) {
 	}{
 		{word: "unknown", reason: "too few frames"},
 		{
-			measured: metrics.Convergence{Runs: alike, Halves: alike, Drift: early, AlphaFluctuation: 10},
+			measured: metrics.Convergence{Trajectories: alike, Halves: alike, Drift: early, AlphaFluctuation: 10},
 			word:     "self-consistent",
 			reason:   "No early drift",
 		},
@@ -67,12 +67,12 @@ func TestTheMDIsJudgedAgainstItself(t *testing.T) {
 			reason:   "the first 20% stands apart",
 		},
 		{
-			measured: metrics.Convergence{Runs: alike, Halves: near},
+			measured: metrics.Convergence{Trajectories: alike, Halves: near},
 			word:     "partly converged",
 			reason:   "Its runs agree. The first and second halves of its runs differ a little in atom positions.",
 		},
 		{
-			measured: metrics.Convergence{Runs: far, Halves: alike},
+			measured: metrics.Convergence{Trajectories: far, Halves: alike},
 			word:     "not converged",
 			reason:   "Its runs differ in atom positions",
 		},

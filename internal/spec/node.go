@@ -3,59 +3,69 @@ package spec
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"gopkg.in/yaml.v3"
 
 	"github.com/ldfpg/ldfpg/step"
 )
 
-// source is where YAML came from: a file or a flag.
+// source is where YAML came from: a file, a recipe or a flag.
 type source struct {
-	name      string
-	dir       string // what paths in it are relative to
-	positions bool
-	builtIn   bool
+	name     string
+	dir      string // that its paths are relative to
+	hasLines bool   // Messages give the line and the column.
+	isRecipe bool
 }
 
-// Node is a YAML value that knows its place.
+func flagSource(name string) *source { return &source{name: name, dir: "."} }
+
+// node returns a value of the source. An alias stands for its anchor.
+func (s *source) node(y *yaml.Node) Node {
+	if y.Kind == yaml.AliasNode {
+		y = y.Alias
+	}
+	return Node{yaml: y, from: s}
+}
+
+// Node is a YAML value that knows its place. The zero Node is a value that is not given.
 type Node struct {
 	yaml *yaml.Node
 	from *source
 }
 
+// Given reports whether the spec has this value at all.
+func (n Node) Given() bool { return n.yaml != nil }
+
 // Errorf returns a bad-input error that names the value's place.
 func (n Node) Errorf(format string, args ...any) error {
 	place := n.from.name
-	if n.from.positions {
+	if n.from.hasLines {
 		place = fmt.Sprintf("%s:%d:%d", place, n.yaml.Line, n.yaml.Column)
 	}
 	return step.BadInput("%s: %s", place, fmt.Sprintf(format, args...))
 }
 
-// Text returns a scalar as it was typed.
+// Text returns a scalar as it was typed, and "" for anything else.
 func (n Node) Text() string {
 	if !n.Given() {
 		return ""
 	}
-	if n.yaml.Tag == "!!binary" { // how YAML writes text that is not UTF-8, such as some paths
+	if n.yaml.Tag == "!!binary" { // This is how YAML writes text that is not UTF-8, such as some paths.
 		var decoded string
-		if n.yaml.Decode(&decoded) == nil {
+		if err := n.yaml.Decode(&decoded); err == nil {
 			return decoded
 		}
 	}
 	return n.yaml.Value
 }
 
-// Given reports whether the spec has this value at all.
-func (n Node) Given() bool { return n.yaml != nil }
-
-// Nearest returns n, unless it is in a built-in recipe and the other is not.
+// Nearest returns the one of two values that is of more use in a message: n, unless it is in a
+// built-in recipe and the other is the user's own.
 func (n Node) Nearest(other Node) Node {
-	if n.from.builtIn && other.Given() && !other.from.builtIn {
+	otherIsUsers := other.Given() && !other.from.isRecipe
+	if n.from.isRecipe && otherIsUsers {
 		return other
 	}
 	return n
@@ -64,11 +74,9 @@ func (n Node) Nearest(other Node) Node {
 // Dir returns the folder that a path in this value is relative to.
 func (n Node) Dir() string { return n.from.dir }
 
-func (n Node) child(y *yaml.Node) Node {
-	if y.Kind == yaml.AliasNode {
-		y = y.Alias
-	}
-	return Node{y, n.from}
+// scalarHere returns a value that nobody typed, whose faults are reported at n's place.
+func (n Node) scalarHere(text string) Node {
+	return n.from.node(&yaml.Node{Kind: yaml.ScalarNode, Value: text, Line: n.yaml.Line, Column: n.yaml.Column})
 }
 
 func (n Node) isNull() bool { return n.yaml.ShortTag() == "!!null" }
@@ -95,7 +103,7 @@ func shorten(text string) string {
 	return strings.ToValidUTF8(text[:longest], "") + "…"
 }
 
-// items returns a list's values. A single value counts as a list of one.
+// items returns a list's values. A single value counts as a list of one, and null as an empty one.
 func (n Node) items() []Node {
 	if n.isNull() {
 		return nil
@@ -105,70 +113,63 @@ func (n Node) items() []Node {
 	}
 	items := make([]Node, len(n.yaml.Content))
 	for i, y := range n.yaml.Content {
-		items[i] = n.child(y)
+		items[i] = n.from.node(y)
 	}
 	return items
 }
 
-// each calls visit with a mapping's entries, those merged in with << first, and returns all errors.
+// eachItem calls visit with each of the items, and returns all its errors.
+func (n Node) eachItem(visit func(item Node) error) error {
+	var faults []error
+	for _, item := range n.items() {
+		faults = append(faults, visit(item))
+	}
+	return errors.Join(faults...)
+}
+
+// each calls visit with a mapping's entries, and returns all its errors. Entries that << merges in
+// come first, except those that the mapping has itself. what names the mapping in messages.
 func (n Node) each(what string, visit func(key, value Node) error) error {
 	if n.isNull() {
 		return nil
 	}
 	if n.yaml.Kind != yaml.MappingNode {
-		return n.Errorf("%s must be a mapping of names to values, not %s; check the indentation and the space after each colon", what, n.describe())
+		return n.Errorf("%s must be a mapping of names to values, not %s; "+
+			"check the indentation and the space after each colon", what, n.describe())
 	}
-	var errs []error
-	var own [][2]Node
-	var merged []Node
-	seen := map[string]int{}
-	for pair := range slices.Chunk(n.yaml.Content, 2) {
-		key, value := n.child(pair[0]), n.child(pair[1])
-		switch line, again := seen[key.Text()]; {
-		case key.yaml.ShortTag() == "!!merge":
-			merged = append(merged, value.items()...)
-		case again:
-			errs = append(errs, key.Errorf("%q is given twice, first on line %d; remove one", key.Text(), line))
-		default:
-			seen[key.Text()], own = key.yaml.Line, append(own, [2]Node{key, value})
-		}
-	}
-	for _, other := range merged {
-		errs = append(errs, other.each("what << merges", func(key, value Node) error {
-			if _, again := seen[key.Text()]; again {
-				return nil
-			}
-			seen[key.Text()] = key.yaml.Line
-			return visit(key, value)
-		}))
-	}
-	for _, entry := range own {
-		errs = append(errs, visit(entry[0], entry[1]))
-	}
-	return errors.Join(errs...)
-}
 
-// fields reads a mapping whose keys are fixed, and refuses any other.
-func (n Node) fields(what string, readers map[string]func(value Node) error) error {
-	return n.each(what, func(key, value Node) error {
-		if read, ok := readers[key.Text()]; ok {
-			return read(value)
+	type entry struct{ key, value Node }
+	var own []entry
+	var merged []Node
+	var faults []error
+	lineOf := map[string]int{} // of each key so far
+	for pair := range slices.Chunk(n.yaml.Content, 2) {
+		key, value := n.from.node(pair[0]), n.from.node(pair[1])
+		if key.yaml.ShortTag() == "!!merge" {
+			merged = append(merged, value.items()...)
+			continue
 		}
-		if strings.HasPrefix(key.Text(), "x-") { // a place to define anchors
+		if line, ok := lineOf[key.Text()]; ok {
+			fault := key.Errorf("%q is given twice, first on line %d; remove one", key.Text(), line)
+			faults = append(faults, fault)
+			continue
+		}
+		lineOf[key.Text()] = key.yaml.Line
+		own = append(own, entry{key, value})
+	}
+
+	visitIfNew := func(key, value Node) error {
+		if _, ok := lineOf[key.Text()]; ok {
 			return nil
 		}
-		return key.Errorf("%s has no key %q; %s", what, key.Text(), Suggest(key.Text(), slices.Sorted(maps.Keys(readers))))
-	})
-}
-
-// Suggest returns the remedy for an unknown name: the known one that is nearly the same, or all of them.
-func Suggest(name string, known []string) string {
-	if len(known) == 0 {
-		return "remove it"
+		lineOf[key.Text()] = key.yaml.Line
+		return visit(key, value)
 	}
-	distance := func(other string) int { return levenshtein.ComputeDistance(strings.ToLower(name), other) }
-	if best := slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) }); distance(best) <= 1+len(best)/4 {
-		return fmt.Sprintf("did you mean %q?", best)
+	for _, mapping := range merged {
+		faults = append(faults, mapping.each("what << merges", visitIfNew))
 	}
-	return "choose from " + strings.Join(known, ", ")
+	for _, e := range own {
+		faults = append(faults, visit(e.key, e.value))
+	}
+	return errors.Join(faults...)
 }

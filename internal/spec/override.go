@@ -8,67 +8,81 @@ import (
 	"github.com/ldfpg/ldfpg/step"
 )
 
-// Override is a setting for the step with a label or, if that is "*", for every step that has the parameter.
+// EveryLabel is the label by which an override sets every template whose step has the parameter.
+const EveryLabel = "*"
+
+// Override is a setting that is written outside its template, in a flag or a sweep.
 type Override struct {
-	Step Node
+	Label Node
 	Setting
 }
 
 // Target returns what the override sets, as STEP.PARAM.
 func (o Override) Target() string {
-	target := o.Step.Text()
+	target := o.Label.Text()
 	for _, part := range o.Path {
 		target += "." + part.Text()
 	}
 	return target
 }
 
-// Set adds an override written as STEP.PARAM=VALUE, with the value in YAML. Paths in it are relative to the working folder.
+// Set adds an override written as STEP.PARAM=VALUE, with the value in YAML. Paths in it are
+// relative to the working folder.
 func (s *Spec) Set(text string) error {
-	from := &source{name: "--set " + shorten(text), dir: "."}
-	target, value, found := strings.Cut(text, "=")
+	from := flagSource("--set " + shorten(text))
+	target, valueText, found := strings.Cut(text, "=")
 	if !found {
 		return step.BadInput("%s: write it as STEP.PARAM=VALUE, such as encoder.train_steps=1000", from.name)
 	}
-	root, err := parse([]byte(value), from)
-	if err != nil { // a pattern such as *.xtc is not YAML
-		root = Node{&yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: value}, from}
+	value, err := parse([]byte(valueText), from)
+	if err != nil { // A pattern such as *.xtc is not YAML, so it is taken as text.
+		value = from.node(&yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: valueText})
 	}
-	if err := root.check(&s.size); err != nil {
+	if err := value.check(&s.size); err != nil {
 		return err
 	}
-	o, err := newOverride(Node{&yaml.Node{Kind: yaml.ScalarNode, Value: target}, from}, root)
-	if err == nil {
-		s.Overrides = append(s.Overrides, o)
-	}
-	return err
+	return s.addOverride(target, value)
 }
 
 // Give adds an override that a command makes from its own arguments, which origin names.
 func (s *Spec) Give(origin, target string, value any) error {
-	from, y := &source{name: origin, dir: "."}, &yaml.Node{}
-	if err := y.Encode(value); err != nil {
+	encoded := &yaml.Node{}
+	if err := encoded.Encode(value); err != nil {
 		return err
 	}
-	o, err := newOverride(Node{&yaml.Node{Kind: yaml.ScalarNode, Value: target}, from}, Node{y, from})
-	s.Overrides = append(s.Overrides, o)
-	return err
+	return s.addOverride(target, flagSource(origin).node(encoded))
 }
 
-// newOverride splits a target written as STEP.PARAM.
+func (s *Spec) addOverride(target string, value Node) error {
+	override, err := newOverride(value.scalarHere(target), value)
+	if err != nil {
+		return err
+	}
+	s.Overrides = append(s.Overrides, override)
+	return nil
+}
+
 func newOverride(target, value Node) (Override, error) {
-	if len(target.Text()) > longestTarget {
-		return Override{}, target.Errorf("%s is longer than the limit of %d bytes for STEP.PARAM; shorten it",
-			target.describe(), longestTarget)
+	label, path, err := splitTarget(target)
+	if err != nil {
+		return Override{}, err
+	}
+	return Override{Label: label, Setting: Setting{Path: path, Value: value}}, nil
+}
+
+// splitTarget splits STEP.PARAM at its dots. Every part has the target's place.
+func splitTarget(target Node) (label Node, path []Node, err error) {
+	if len(target.Text()) > maxTargetBytes {
+		return Node{}, nil, target.Errorf("%s is longer than the limit of %d bytes for STEP.PARAM; shorten it",
+			target.describe(), maxTargetBytes)
 	}
 	var parts []Node
 	for part := range strings.SplitSeq(strings.TrimSpace(target.Text()), ".") {
-		y := *target.yaml
-		y.Value = part
-		parts = append(parts, Node{&y, target.from})
+		parts = append(parts, target.scalarHere(part))
 	}
 	if len(parts) < 2 {
-		return Override{}, target.Errorf("%s does not name a parameter; write STEP.PARAM, such as encoder.latent", target.describe())
+		return Node{}, nil, target.Errorf(
+			"%s does not name a parameter; write STEP.PARAM, such as encoder.latent", target.describe())
 	}
-	return Override{Step: parts[0], Setting: Setting{parts[1:], value}}, nil
+	return parts[0], parts[1:], nil
 }

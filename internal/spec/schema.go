@@ -9,93 +9,77 @@ import (
 	"github.com/ldfpg/ldfpg/step"
 )
 
+// object is a JSON object, such as a schema.
 type object = map[string]any
 
-func typed(kind, doc string) object { return object{"type": kind, "description": doc} }
-
-func closed(properties object) object {
-	return object{"type": []string{"object", "null"}, "properties": properties, "patternProperties": object{"^(x-|<<$)": true}, "additionalProperties": false}
-}
-
-func mappingOf(values any) object { return object{"type": "object", "additionalProperties": values} }
-
-func oneOrMore(item any) object {
-	return object{"anyOf": []any{item, object{"type": "array", "items": item}}}
-}
-
-func reference(name string) object { return object{"$ref": "#/definitions/" + name} }
-
-func has(key, value string) object {
-	return object{"type": "object", "required": []string{key}, "properties": object{key: object{"const": value}}}
-}
-
-// Schema returns a JSON Schema of specs, with the parameters of the steps as their own types give them.
-func Schema(steps step.Registry, recipes fs.FS) (object, error) {
-	definitions, byUses := object{}, []any{}
-	with := func(name string) object { return object{"properties": object{"with": reference(name)}} }
-	for _, name := range steps.Names() {
-		params := structSchema(steps[name].Params, nil)
-		for param, schema := range params["properties"].(object) {
-			if value := steps[name].Default(param); value != nil {
-				schema.(object)["default"] = value
-			}
-		}
-		params["description"], definitions[name] = steps[name].Doc, params
-		byUses = append(byUses, object{"if": has("uses", name), "then": with(name)})
+// Schema returns a JSON Schema of specs, with the parameters of the steps as their own types give
+// them.
+func Schema(steps step.Registry, recipes fs.FS) (map[string]any, error) {
+	definitions := object{}
+	for name, definition := range steps {
+		definitions[name] = stepSchema(definition)
 	}
-	// A step that changes one of a recipe's has no uses of its own.
-	var byRecipe []any
-	for _, recipe := range Recipes(recipes) {
-		s, err := Load(recipe, recipes)
+	var recipeRules []any
+	for _, name := range Recipes(recipes) {
+		recipe, err := Load(name, recipes)
 		if err != nil {
 			return nil, err
 		}
-		labels := object{}
-		for _, st := range s.Steps {
-			labels[st.Label.Text()] = object{"if": object{"required": []string{"uses"}}, "else": with(st.Uses.Text())}
-		}
-		byRecipe = append(byRecipe, object{"if": has("extends", recipe), "then": object{"properties": object{"steps": object{"properties": labels}}}})
+		recipeRules = append(recipeRules, recipeRule(name, recipe))
 	}
-	stepSchema := closed(object{
-		"uses":      object{"type": "string", "examples": steps.Names(), "description": "the step to run"},
-		"needs":     mappingOf(object{"type": []string{"string", "null"}}),
-		"with":      object{"type": []string{"object", "null"}},
-		"artifact":  typed("string", "a stored artifact, by name or address, that stands for the step"),
-		"init_from": typed("string", "the label of a finished training to continue"),
-		"queue":     typed("string", "cpu, gpu, or the queue of someone else's worker"),
-		"version":   typed("integer", "of a step that only that worker has"),
-		"retries":   typed("integer", "tries after the first"),
-		"timeout":   typed("string", "the longest that one try may take, such as 30m"),
-	})
-	stepSchema["allOf"] = byUses
-	schema := closed(object{
-		"name":    typed("string", "names the runs"),
-		"extends": object{"type": "string", "examples": Recipes(recipes), "description": "a recipe or a path"},
-		"steps":   mappingOf(stepSchema),
-		"outputs": mappingOf(object{"type": []string{"string", "null"}}),
-		"sweep":   oneOrMore(roundSchema()),
-	})
-	schema["$schema"], schema["definitions"], schema["allOf"] = "http://json-schema.org/draft-07/schema#", definitions, byRecipe
+
+	schema := specKeys.schema()
+	schema["$schema"] = "http://json-schema.org/draft-07/schema#"
+	schema["definitions"] = definitions
+	schema["allOf"] = recipeRules
+	property(schema, extendsKey)["examples"] = Recipes(recipes)
+	property(schema, stepsKey)["additionalProperties"] = templateSchema(steps)
 	return schema, nil
 }
 
-func roundSchema() object {
-	settings := mappingOf(true)
-	return closed(object{
-		"name": typed("string", "of the round"), "grid": settings, "zip": oneOrMore(settings), "points": oneOrMore(settings),
-		"exclude": oneOrMore(settings), "seeds": oneOrMore(typed("integer", "the seeds, or their number")),
-		"until": typed("string", "the last step to run"), "keep": typed("integer", "the best trials to take into the next round"),
-		"objective": object{"anyOf": []any{typed("string", "STEP.NAME"), closed(object{
-			"metric": typed("string", "STEP.NAME"), "goal": object{"enum": []string{"min", "max"}}, "min_novelty": typed("number", "under it a trial cannot win"),
-		})}},
-		"search": closed(object{
-			"method": object{"enum": []string{"tpe", "random"}}, "trials": typed("integer", "points to draw"), "seed": typed("integer", "of the draws"), "space": settings,
-		}),
-		"early_stopping": closed(object{
-			"step": typed("string", "the training to stop"), "rungs": typed("integer", "looks, the last at full length"),
-			"factor": typed("integer", "one trial in so many goes on"), "with": settings,
-		}),
-	})
+// templateSchema checks a template's parameters against the step that it uses.
+func templateSchema(steps step.Registry) object {
+	rules := []any{}
+	for _, name := range steps.Names() {
+		rules = append(rules, object{"if": hasValue(usesKey, name), "then": hasParamsOf(name)})
+	}
+	schema := templateTable().schema()
+	schema["allOf"] = rules
+	property(schema, usesKey)["examples"] = steps.Names()
+	return schema
+}
+
+// recipeRule is for a spec that extends a recipe. A template there that names no step has the
+// parameters of the recipe's template with its label.
+func recipeRule(name string, recipe *Spec) object {
+	namesStep := object{"required": []string{usesKey}}
+	byLabel := object{}
+	for _, t := range recipe.Templates {
+		byLabel[t.Label.Text()] = object{"if": namesStep, "else": hasParamsOf(t.Uses.Text())}
+	}
+	templates := object{"properties": byLabel}
+	return object{
+		"if":   hasValue(extendsKey, name),
+		"then": object{"properties": object{stepsKey: templates}},
+	}
+}
+
+// hasParamsOf is of a template whose parameters are those of a step.
+func hasParamsOf(stepName string) object {
+	reference := object{"$ref": "#/definitions/" + stepName}
+	return object{"properties": object{withKey: reference}}
+}
+
+// stepSchema is of a step's parameters.
+func stepSchema(definition *step.Step) object {
+	schema := structSchema(definition.Params, nil)
+	schema["description"] = definition.Doc
+	for _, param := range definition.Params {
+		if value := definition.Default(param.Name); value != nil {
+			property(schema, param.Name)["default"] = value
+		}
+	}
+	return schema
 }
 
 func structSchema(params []step.Param, enclosing []reflect.Type) object {
@@ -110,55 +94,111 @@ func structSchema(params []step.Param, enclosing []reflect.Type) object {
 	return closed(properties)
 }
 
-// scalarSchema is of text: any scalar is read as it was typed.
-func scalarSchema() object { return object{"type": []string{"string", "number", "boolean"}} }
-
-func fileSchema(p step.Param) object {
-	mapping := closed(object{"path": scalarSchema(), "name": scalarSchema()})
-	mapping["type"] = "object"
-	if p.Required() {
-		mapping["required"] = []string{"path"}
-	}
-	return object{"anyOf": []any{scalarSchema(), mapping}}
-}
-
-// paramSchema is told the types that enclose the parameter. Where a type contains itself, anything passes.
+// paramSchema is told the types that enclose the parameter. Where a type contains itself, anything
+// passes.
 func paramSchema(p step.Param, enclosing []reflect.Type) object {
 	if slices.Contains(enclosing, p.Type) {
 		return object{}
 	}
+	if p.Type == fileType {
+		return fileSchema(p)
+	}
 	enclosing = append(enclosing, p.Type)
 	element := func() object { return paramSchema(step.Param{Type: p.Type.Elem(), Tag: p.Tag}, enclosing) }
-	switch kind := p.Type.Kind(); {
-	case len(p.Choices()) > 0 && kind == reflect.String:
-		return object{"enum": p.Choices()}
-	case kind == reflect.String:
+
+	switch p.Type.Kind() {
+	case reflect.String:
+		if len(p.Choices()) > 0 {
+			return object{"enum": p.Choices()}
+		}
 		return scalarSchema()
-	case p.Type == reflect.TypeFor[step.File]():
-		return fileSchema(p)
-	case kind == reflect.Interface:
+	case reflect.Interface:
 		return object{}
-	case kind == reflect.Bool:
+	case reflect.Bool:
 		return object{"type": "boolean"}
-	case kind == reflect.Pointer:
-		return object{"anyOf": []any{element(), object{"type": "null"}}}
-	case kind == reflect.Slice:
+	case reflect.Pointer:
+		return anyOf(element(), object{"type": "null"})
+	case reflect.Slice:
 		return oneOrMore(element())
-	case kind == reflect.Array:
-		return object{"type": "array", "items": element(), "minItems": p.Type.Len(), "maxItems": p.Type.Len()}
-	case kind == reflect.Map:
+	case reflect.Array:
+		length := p.Type.Len()
+		return object{"type": "array", "items": element(), "minItems": length, "maxItems": length}
+	case reflect.Map:
 		return mappingOf(element())
-	case kind == reflect.Struct:
+	case reflect.Struct:
 		return structSchema(step.ParamsOf(p.Type), enclosing)
 	}
+	return numberSchema(p)
+}
+
+// scalarSchema is of text, since any scalar is read as it was typed.
+func scalarSchema() object { return object{"type": []string{"string", "number", "boolean"}} }
+
+func fileSchema(p step.Param) object {
+	mapping := fileKeys.schema()
+	mapping["type"] = "object" // It may not be null, as other mappings may.
+	if p.Required() {
+		mapping["required"] = []string{"path"}
+	}
+	return anyOf(scalarSchema(), mapping)
+}
+
+// boundKeywords has the schema's keyword for each struct tag that bounds a number.
+var boundKeywords = map[string]string{
+	"min":   "minimum",
+	"max":   "maximum",
+	"above": "exclusiveMinimum",
+	"below": "exclusiveMaximum",
+}
+
+func numberSchema(p step.Param) object {
 	schema := object{"type": "integer"}
 	if reflect.Zero(p.Type).CanFloat() {
 		schema["type"] = "number"
 	}
-	for tag, keyword := range map[string]string{"min": "minimum", "max": "maximum", "above": "exclusiveMinimum", "below": "exclusiveMaximum"} {
-		if limit, err := strconv.ParseFloat(p.Tag.Get(tag), 64); err == nil {
-			schema[keyword] = limit
+	for tag, keyword := range boundKeywords {
+		if bound, err := strconv.ParseFloat(p.Tag.Get(tag), 64); err == nil {
+			schema[keyword] = bound
 		}
 	}
 	return schema
+}
+
+// What follows are the words that schemas are written in.
+
+var textOrNull = object{"type": []string{"string", "null"}}
+
+func typed(jsonType, description string) object {
+	return object{"type": jsonType, "description": description}
+}
+
+// closed is of a mapping that may have some keys, and no others but merges and those for anchors.
+func closed(properties object) object {
+	return object{
+		"type":                 []string{"object", "null"},
+		"properties":           properties,
+		"patternProperties":    object{"^(x-|<<$)": true},
+		"additionalProperties": false,
+	}
+}
+
+// property returns the schema of one key of a closed mapping.
+func property(schema object, key string) object {
+	return schema["properties"].(object)[key].(object)
+}
+
+// mappingOf is of a mapping with any keys. It takes the schema of the values, or true for any.
+func mappingOf(values any) object { return object{"type": "object", "additionalProperties": values} }
+
+func anyOf(schemas ...any) object { return object{"anyOf": schemas} }
+
+func oneOrMore(item object) object { return anyOf(item, object{"type": "array", "items": item}) }
+
+// hasValue is of a mapping in which a key has a certain value.
+func hasValue(key, value string) object {
+	return object{
+		"type":       "object",
+		"required":   []string{key},
+		"properties": object{key: object{"const": value}},
+	}
 }

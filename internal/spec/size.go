@@ -4,12 +4,14 @@ package spec
 const (
 	MaxBytes   = 8 << 20 // of one file
 	MaxNesting = 32
-	MaxExtends = 16
-	// MaxValues and MaxText hold with every alias written out, for a spec with all that it extends and its overrides.
+	MaxExtends = 16 // documents in a chain of extends
+
+	// MaxValues and MaxText hold with every alias written out, for a spec together with all that
+	// it extends and its overrides.
 	MaxValues = 2_000_000
 	MaxText   = 16 << 20
 
-	longestTarget = 256 // of STEP.PARAM, which a sweep repeats for each value
+	maxTargetBytes = 256 // of STEP.PARAM, which a sweep repeats for each value
 )
 
 // Size is how much YAML there is, with every alias written out.
@@ -24,15 +26,15 @@ func (s *Size) add(n Node, depth int) error {
 	s.text += len(n.yaml.Value)
 	switch {
 	case depth > MaxNesting:
-		return n.Errorf("the values nest deeper than the limit of %d; check for an alias within its own anchor",
-			MaxNesting)
+		return n.Errorf(
+			"the values nest deeper than the limit of %d; check for an alias within its own anchor", MaxNesting)
 	case s.values > MaxValues:
 		return n.Errorf("%s %d values; use fewer aliases", tooLarge, MaxValues)
 	case s.text > MaxText:
 		return n.Errorf("%s %d MiB of text; put long values in files", tooLarge, MaxText>>20)
 	}
 	for _, y := range n.yaml.Content {
-		if err := s.add(n.child(y), depth+1); err != nil {
+		if err := s.add(n.from.node(y), depth+1); err != nil {
 			return err
 		}
 	}

@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/ldfpg/ldfpg/internal/linalg"
-	"github.com/ldfpg/ldfpg/internal/store"
+	"github.com/ldfpg/ldfpg/internal/store/digest"
 	. "github.com/ldfpg/ldfpg/internal/testkit"
 	"github.com/ldfpg/ldfpg/md"
 	"github.com/ldfpg/ldfpg/step"
@@ -44,7 +44,7 @@ func (r *reading) fingerprint() fingerprint {
 	return fingerprint{Form: form, Size: round(r.size), Pattern: round(r.pattern)}
 }
 
-func shortDigest(data []byte) string { return store.Digest(data)[:16] }
+func shortDigest(data []byte) string { return digest.Of(data)[:16] }
 
 func (r *reading) addForm(parts ...any) { fmt.Fprintln(&r.form, parts...) }
 

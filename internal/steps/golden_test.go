@@ -29,7 +29,7 @@ func goldenWorker(t *testing.T) *worker {
 func TestGoldenCoversEveryStep(t *testing.T) {
 	w := goldenWorker(t)
 	covered := map[string]bool{}
-	for _, template := range w.graph.Steps {
+	for _, template := range w.graph.Templates {
 		covered[template.Step] = true
 	}
 	for _, name := range w.steps.Names() {

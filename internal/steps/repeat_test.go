@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"testing"
 
-	"github.com/ldfpg/ldfpg/internal/store"
+	"github.com/ldfpg/ldfpg/internal/store/digest"
 	. "github.com/ldfpg/ldfpg/internal/testkit"
 )
 
@@ -24,7 +24,7 @@ func TestFilesFollowFromTheKeyAlone(t *testing.T) {
 	first := shortFit(t, "unpublished-mutant")
 	page := files(t, first.artifact("report").Dir)[reportFile]
 	_, trajectory := Example(t)
-	Mentions(t, string(page), "trajectory 1", store.Digest(Read(t, trajectory)), "took 8 s on the CPU")
+	Mentions(t, string(page), "trajectory 1", digest.Of(Read(t, trajectory)), "took 8 s on the CPU")
 
 	second := shortFit(t, "another", "*.checkpoint_seconds=7")
 	for _, label := range first.graph.Labels() {

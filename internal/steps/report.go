@@ -112,7 +112,7 @@ func trainingsOf(job *step.Job) ([]report.Training, error) {
 	var trainings []report.Training
 	for _, name := range names {
 		input := job.Inputs[name]
-		curve, err := ReadCurve(input.Dir)
+		curve, err := readCurve(input.Dir)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/ldfpg/ldfpg/internal/compile"
 	"github.com/ldfpg/ldfpg/internal/execstep"
 	"github.com/ldfpg/ldfpg/internal/plan"
 	"github.com/ldfpg/ldfpg/internal/spec"
@@ -48,11 +49,11 @@ func newWorker(t *testing.T, path string, settings ...string) *worker {
 	for _, setting := range settings {
 		OK(t, s.Set(setting))
 	}
-	p := Must(plan.Build(context.Background(), s, plan.Setting{Steps: steps}))(t)
+	p := Must(compile.Build(context.Background(), s, compile.Options{Steps: steps}))(t)
 	return &worker{t: t, steps: steps, graph: p.Graph(), seconds: 1, made: map[string]step.Artifact{}}
 }
 
-func (w *worker) stage(label string) *plan.Stage { return w.graph.Stage(plan.Ticket{Label: label}) }
+func (w *worker) stage(label string) *plan.Stage { return w.graph.Stage(plan.Position{Label: label}) }
 
 // job returns a fresh attempt at a stage, and computes its inputs for that.
 func (w *worker) job(label string) *step.Job {

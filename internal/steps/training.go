@@ -15,8 +15,8 @@ import (
 // CurveFile is where a stage that trained leaves its losses.
 const CurveFile = "curve.json"
 
-// ReadCurve reads the CurveFile in an artifact's folder.
-func ReadCurve(dir string) ([]train.Point, error) {
+// readCurve reads the CurveFile in an artifact's folder.
+func readCurve(dir string) ([]train.Point, error) {
 	var curve []train.Point
 	err := readJSON(filepath.Join(dir, CurveFile), &curve)
 	return curve, err

@@ -18,12 +18,13 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/gofrs/flock"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/log"
 	"go.temporal.io/server/common/primitives"
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/backoff"
+	grpcbackoff "google.golang.org/grpc/backoff"
 
 	"github.com/ldfpg/ldfpg/step"
 )
@@ -32,8 +33,12 @@ import (
 const Namespace = "default"
 
 const (
-	lockFile, keysFile, hostFile      = "lock", "keys.pem", "host.json"
-	databaseFile, schemaFile, logFile = "temporal.db", "schema", "temporal.log"
+	lockFile     = "lock"
+	keysFile     = "keys.pem"
+	hostFile     = "host.json"
+	databaseFile = "temporal.db"
+	schemaFile   = "schema"
+	logFile      = "temporal.log"
 
 	retryInterval = 100 * time.Millisecond
 	joinTimeout   = time.Minute
@@ -64,48 +69,74 @@ type Connection struct {
 
 // Connect hosts or joins the server of a folder. It calls lost if this process should take over and cannot, or if
 // the server that it hosts fails for good.
-func Connect(ctx context.Context, dir string, logger log.Logger, lost func(error), more ...grpc.DialOption) (c *Connection, err error) {
-	c = &Connection{logger: logger}
-	if c.dir, err = filepath.Abs(dir); err != nil {
+func Connect(
+	ctx context.Context, dir string, logger log.Logger, lost func(error), more ...grpc.DialOption,
+) (*Connection, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
 		return nil, err
 	}
-	if c.machine, err = os.Hostname(); err != nil {
+	machine, err := os.Hostname()
+	if err != nil {
 		return nil, err
 	}
-	if err := claimFolder(c.dir); err != nil {
+	if err := claimFolder(dir); err != nil {
 		return nil, err
 	}
-	c.lock = flock.New(filepath.Join(c.dir, lockFile))
-	for deadline := time.Now().Add(joinTimeout); ; time.Sleep(retryInterval) {
-		if err := errors.Join(ctx.Err(), c.tryHosting()); err != nil {
-			c.leave()
-			return nil, err
-		}
-		if c.Client, err = c.dial(ctx, more); err == nil {
-			break
-		}
-		if time.Now().After(deadline) {
-			c.leave()
-			return nil, fmt.Errorf("the server in %s does not answer (%w); "+
-				"end or continue the ldfpg that hosts it, or set another LDFPG_HOME", dir, err)
-		}
+	c := &Connection{dir: dir, machine: machine, lock: flock.New(filepath.Join(dir, lockFile)), logger: logger}
+	c.Client, err = c.hostOrJoin(ctx, more)
+	if err != nil {
+		c.leave()
+		return nil, err
 	}
 	ctx, c.stop = context.WithCancel(context.WithoutCancel(ctx))
 	c.tending.Go(func() { c.tend(ctx, lost) })
 	return c, nil
 }
 
-func (c *Connection) readHost() (h host, age time.Duration, err error) {
+// hostOrJoin waits for a host that is still starting, and takes over from one that ends meanwhile.
+func (c *Connection) hostOrJoin(ctx context.Context, more []grpc.DialOption) (client.Client, error) {
+	attempt := func() (client.Client, error) {
+		if err := c.tryHosting(); err != nil {
+			return nil, backoff.Permanent(err)
+		}
+		joined, err := c.dial(ctx, more)
+		if err != nil {
+			return nil, fmt.Errorf("the server in %s does not answer (%w); "+
+				"end or continue the ldfpg that hosts it, or set another LDFPG_HOME", c.dir, err)
+		}
+		return joined, nil
+	}
+	pauses := backoff.WithBackOff(backoff.NewConstantBackOff(retryInterval))
+	return backoff.Retry(ctx, attempt, pauses, backoff.WithMaxElapsedTime(joinTimeout))
+}
+
+// readHost returns what the host has published, and how long ago it last showed that it lives.
+func (c *Connection) readHost() (published host, age time.Duration, err error) {
 	path := filepath.Join(c.dir, hostFile)
 	text, err := os.ReadFile(path)
 	if err != nil {
-		return h, 0, err
+		return host{}, 0, err
 	}
 	info, err := os.Stat(path)
 	if err != nil {
-		return h, 0, err
+		return host{}, 0, err
 	}
-	return h, time.Since(info.ModTime()), json.Unmarshal(text, &h)
+	err = json.Unmarshal(text, &published)
+	return published, time.Since(info.ModTime()), err
+}
+
+// checkMachine refuses a folder whose server runs on another machine. Having the lock proves nothing while that
+// host still touches its file, since some cluster file systems do not share locks.
+func (c *Connection) checkMachine(hasLock bool) error {
+	published, age, err := c.readHost()
+	isElsewhere := err == nil && published.Machine != c.machine
+	isAlive := !hasLock || age < touchTimeout
+	if isElsewhere && isAlive {
+		return step.BadInput("%s is in use on the machine %s; set another LDFPG_HOME here, "+
+			"with the same LDFPG_STORE to share the results", filepath.Dir(c.dir), published.Machine)
+	}
+	return nil
 }
 
 // tryHosting starts the server if no process holds the lock.
@@ -120,8 +151,8 @@ func (c *Connection) tryHosting() error {
 	if err != nil {
 		return fmt.Errorf("%w; set LDFPG_HOME to a folder on a file system with locks", err)
 	}
-	if h, age, err := c.readHost(); err == nil && h.Machine != c.machine && (!locked || age < touchTimeout) {
-		return step.BadInput("%s is in use on the machine %s; set another LDFPG_HOME here, with the same LDFPG_STORE to share the results", filepath.Dir(c.dir), h.Machine)
+	if err := c.checkMachine(locked); err != nil {
+		return err
 	}
 	if !locked {
 		return nil
@@ -133,7 +164,7 @@ func (c *Connection) tryHosting() error {
 	if err != nil {
 		return startFailure(c.dir, err)
 	}
-	return c.publish(host{c.machine, c.server.addresses})
+	return c.publish(host{Machine: c.machine, Addresses: c.server.addresses})
 }
 
 func (c *Connection) publish(h host) error {
@@ -160,12 +191,17 @@ func (c *Connection) dial(ctx context.Context, more []grpc.DialOption) (client.C
 		}
 		return new(net.Dialer).DialContext(ctx, "tcp", h.Addresses[primitives.FrontendService])
 	}
-	soon := grpc.ConnectParams{Backoff: backoff.Config{BaseDelay: retryInterval, Multiplier: 1, MaxDelay: retryInterval}, MinConnectTimeout: 10 * time.Second}
+	reconnectSoon := grpc.ConnectParams{
+		Backoff:           grpcbackoff.Config{BaseDelay: retryInterval, Multiplier: 1, MaxDelay: retryInterval},
+		MinConnectTimeout: 10 * time.Second,
+	}
+	own := []grpc.DialOption{grpc.WithContextDialer(connect), grpc.WithConnectParams(reconnectSoon)}
 	return client.DialContext(ctx, client.Options{
-		HostPort: "passthrough:///" + serverName, Namespace: Namespace, Logger: c.logger, WorkerHeartbeatInterval: -1,
-		ConnectionOptions: client.ConnectionOptions{
-			TLS: secure, DialOptions: append([]grpc.DialOption{grpc.WithContextDialer(connect), grpc.WithConnectParams(soon)}, more...),
-		},
+		HostPort:                "passthrough:///" + serverName,
+		Namespace:               Namespace,
+		Logger:                  c.logger,
+		WorkerHeartbeatInterval: -1,
+		ConnectionOptions:       client.ConnectionOptions{TLS: secure, DialOptions: append(own, more...)},
 	})
 }
 
@@ -179,7 +215,8 @@ func (c *Connection) tend(ctx context.Context, lost func(error)) {
 			return
 		}
 		if c.server != nil {
-			_ = os.Chtimes(filepath.Join(c.dir, hostFile), time.Time{}, time.Now()) // the lock is what counts on this machine
+			// If this fails, the lock still keeps other processes of this machine from hosting.
+			_ = os.Chtimes(filepath.Join(c.dir, hostFile), time.Time{}, time.Now())
 			wait = touchInterval
 			fatal = c.server.fatal
 		}
@@ -196,11 +233,10 @@ func (c *Connection) tend(ctx context.Context, lost func(error)) {
 
 // Close closes the client and, if this process hosts the server, hands it over. It returns within seconds, whatever
 // has become of the folder.
-func (c *Connection) Close() error {
+func (c *Connection) Close() {
 	c.stop()
 	c.Client.Close()
 	c.leave()
-	return nil
 }
 
 // leave stops the server and frees the lock. A server that is slow to stop keeps the lock until it has, or until the

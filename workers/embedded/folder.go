@@ -13,8 +13,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/google/renameio/v2"
-
+	"github.com/ldfpg/ldfpg/internal/disk"
 	"github.com/ldfpg/ldfpg/step"
 )
 
@@ -82,8 +81,9 @@ func isOurs(dir string) (bool, error) {
 	if !slices.ContainsFunc(entries, isUnknown) {
 		return true, nil
 	}
-	schema, _ := os.ReadFile(filepath.Join(dir, schemaFile)) // a missing file has no form
-	return info.Mode().Perm() == privateMode && isEarlyFile(dir, lockFile) && schemaForm.Match(schema), nil
+	isPrivate := info.Mode().Perm() == privateMode
+	schema, _ := os.ReadFile(filepath.Join(dir, schemaFile)) // a missing file simply does not match
+	return isPrivate && isEarlyFile(dir, lockFile) && schemaForm.Match(schema), nil
 }
 
 // isEarlyFile reports whether a file is one that a host writes before its keys, and has the content that it writes.
@@ -108,27 +108,17 @@ func isEarlyFile(dir, name string) bool {
 
 // checkSpace refuses a disk that is nearly full, where the server might start and then take no run.
 func checkSpace(dir string) error {
-	var disk syscall.Statfs_t
-	err := syscall.Statfs(dir, &disk)
-	if err == nil && disk.Bavail*uint64(disk.Bsize) >= neededSpace {
+	var sizes syscall.Statfs_t
+	err := syscall.Statfs(dir, &sizes)
+	if err == nil && sizes.Bavail*uint64(sizes.Bsize) >= neededSpace {
 		return nil
 	}
 	return checkWritable(dir) // some file systems report no sizes
 }
 
-// checkWritable returns what keeps a database from being written in a folder. Temporal's errors often lose that cause.
-func checkWritable(dir string) error {
-	file, err := renameio.TempFile(dir, filepath.Join(dir, "trial"))
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(make([]byte, neededSpace))
-	if err == nil {
-		err = file.Sync()
-	}
-	_ = file.Cleanup() // the write is what counts
-	return err
-}
+// checkWritable returns what keeps a database from being written in a folder. Temporal's errors often lose
+// that cause.
+func checkWritable(dir string) error { return disk.CheckRoom(dir, neededSpace) }
 
 // unusable explains an error of the folder's file system.
 func unusable(dir string, cause error) error {

@@ -27,7 +27,11 @@ const (
 )
 
 // The server's own worker service is left out: it runs scanners, batches and schedules, and none are used.
-var services = []primitives.ServiceName{primitives.FrontendService, primitives.HistoryService, primitives.MatchingService}
+var services = []primitives.ServiceName{
+	primitives.FrontendService,
+	primitives.HistoryService,
+	primitives.MatchingService,
+}
 
 // Temporal describes the process for traces, even with tracing off, and fails if the user has no passwd entry.
 // It has no option for that description.
@@ -85,52 +89,37 @@ func reopen(dir string) (*server, error) {
 }
 
 func launch(dir string, database *config.SQL) (*server, error) {
-	keys := filepath.Join(dir, keysFile)
 	ports, err := freePorts(len(services))
 	if err != nil {
 		return nil, err
 	}
-	mutual := config.GroupTLS{
-		Server: config.ServerTLS{CertFile: keys, KeyFile: keys, ClientCAFiles: []string{keys}, RequireClientAuth: true},
-		Client: config.ClientTLS{ServerName: serverName, RootCAFiles: []string{keys}},
-	}
-	cfg := &config.Config{
-		Global: config.Global{
-			Membership: config.Membership{MaxJoinDuration: 30 * time.Second, BroadcastAddress: loopback},
-			TLS:        config.RootTLS{Internode: mutual, Frontend: mutual},
-		},
-		Persistence: config.Persistence{
-			DefaultStore: "file", VisibilityStore: "file", NumHistoryShards: 1,
-			DataStores: map[string]config.DataStore{"file": {SQL: database}},
-		},
-		DCRedirectionPolicy: config.DCRedirectionPolicy{Policy: "noop"},
-		Services:            map[string]config.Service{},
-	}
-	addresses, hosts := map[primitives.ServiceName]string{}, map[primitives.ServiceName]static.Hosts{}
+	s := &server{addresses: map[primitives.ServiceName]string{}, fatal: make(fatalErrors, 1)}
+	listeners := map[string]config.Service{}
+	hosts := map[primitives.ServiceName]static.Hosts{}
 	var names []string
 	for i, service := range services {
-		addresses[service] = fmt.Sprintf("%s:%d", loopback, ports[i])
-		hosts[service], names = static.SingleLocalHost(addresses[service]), append(names, string(service))
-		cfg.Services[string(service)] = config.Service{RPC: config.RPC{GRPCPort: ports[i], BindOnIP: loopback}}
+		address := fmt.Sprintf("%s:%d", loopback, ports[i])
+		s.addresses[service] = address
+		listeners[string(service)] = config.Service{RPC: config.RPC{GRPCPort: ports[i], BindOnIP: loopback}}
+		hosts[service] = static.SingleLocalHost(address)
+		names = append(names, string(service))
 	}
-	hosts[primitives.WorkerService] = hosts[primitives.FrontendService] // must be named, and is never called
-	cfg.PublicClient.HostPort = addresses[primitives.FrontendService]
-	cfg.ClusterMetadata = &cluster.Config{
-		FailoverVersionIncrement: 10, MasterClusterName: clusterName, CurrentClusterName: clusterName,
-		ClusterInformation: map[string]cluster.ClusterInformation{
-			clusterName: {Enabled: true, InitialFailoverVersion: 1, RPCAddress: cfg.PublicClient.HostPort},
-		},
-	}
-	s := &server{addresses: addresses, fatal: make(fatalErrors, 1)}
+	// Temporal wants an address for its worker service, and never calls it.
+	hosts[primitives.WorkerService] = hosts[primitives.FrontendService]
+
+	settings := serverConfig(filepath.Join(dir, keysFile), database, s.addresses[primitives.FrontendService])
+	settings.Services = listeners
 	logger, err := newServerLog(dir, s.fatal)
 	if err != nil {
 		return nil, err
 	}
 	err = s.start(
-		temporal.WithConfig(cfg), temporal.ForServices(names), temporal.WithStaticHosts(hosts),
+		temporal.WithConfig(settings),
+		temporal.ForServices(names),
+		temporal.WithStaticHosts(hosts),
 		temporal.WithLogger(logger),
 		temporal.WithCustomMetricsHandler(metrics.NoopMetricsHandler),
-		temporal.WithAuthorizer(authorization.NewNoopAuthorizer()), // the keys are the only gate
+		temporal.WithAuthorizer(authorization.NewNoopAuthorizer()), // whoever has the keys may do anything
 		temporal.WithDynamicConfigClient(dynamicconfig.StaticClient{
 			dynamicconfig.EnableServerVersionCheck.Key():            false,
 			dynamicconfig.MatchingNumTaskqueueReadPartitions.Key():  1,
@@ -141,6 +130,36 @@ func launch(dir string, database *config.SQL) (*server, error) {
 		return nil, dig.RootCause(err) // without the chain of constructors that led to it
 	}
 	return s, nil
+}
+
+// serverConfig describes a cluster of one process, with one history shard and mutual TLS on every port.
+func serverConfig(keys string, database *config.SQL, frontend string) *config.Config {
+	mutual := config.GroupTLS{
+		Server: config.ServerTLS{CertFile: keys, KeyFile: keys, ClientCAFiles: []string{keys}, RequireClientAuth: true},
+		Client: config.ClientTLS{ServerName: serverName, RootCAFiles: []string{keys}},
+	}
+	return &config.Config{
+		Global: config.Global{
+			Membership: config.Membership{MaxJoinDuration: 30 * time.Second, BroadcastAddress: loopback},
+			TLS:        config.RootTLS{Internode: mutual, Frontend: mutual},
+		},
+		Persistence: config.Persistence{
+			DefaultStore:     "file",
+			VisibilityStore:  "file",
+			NumHistoryShards: 1,
+			DataStores:       map[string]config.DataStore{"file": {SQL: database}},
+		},
+		DCRedirectionPolicy: config.DCRedirectionPolicy{Policy: "noop"},
+		PublicClient:        config.PublicClient{HostPort: frontend},
+		ClusterMetadata: &cluster.Config{
+			FailoverVersionIncrement: 10,
+			MasterClusterName:        clusterName,
+			CurrentClusterName:       clusterName,
+			ClusterInformation: map[string]cluster.ClusterInformation{
+				clusterName: {Enabled: true, InitialFailoverVersion: 1, RPCAddress: frontend},
+			},
+		},
+	}
 }
 
 // start builds and starts Temporal in a goroutine of its own, which a fatal error may end.

@@ -1,4 +1,4 @@
-// Package temporalui serves Temporal's own web UI, read-only. It is a handler and no server, so that it opens no port.
+// Package temporalui serves Temporal's own web UI, read-only. It is only a handler, so that it opens no port.
 package temporalui
 
 import (
@@ -24,15 +24,20 @@ func Path(namespace string) string { return "/namespaces/" + url.PathEscape(name
 // New returns the UI of the server behind a connection. It must be mounted at the root.
 func New(conn *grpc.ClientConn, namespace string) (http.Handler, error) {
 	settings, err := config.NewConfigProviderWithRefresh(&config.Config{
-		DefaultNamespace: namespace, DisableWriteActions: true, StartWorkflowDisabled: true, DisableNewsFetch: true, NotifyOnNewVersion: false,
+		DefaultNamespace:      namespace,
+		DisableWriteActions:   true,
+		StartWorkflowDisabled: true,
+		DisableNewsFetch:      true,
+		NotifyOnNewVersion:    false,
 	})
 	if err != nil {
 		return nil, err
 	}
 	assets, err := ui.Assets()
-	if err == nil {
-		assets, err = fs.Sub(assets, "local")
+	if err != nil {
+		return nil, err
 	}
+	assets, err = fs.Sub(assets, "local")
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +45,8 @@ func New(conn *grpc.ClientConn, namespace string) (http.Handler, error) {
 	pages.Use(confine)
 	pages.GET("/api/v1/settings", api.GetSettings(settings))
 	pages.GET("/api/v1/ui-extensions", api.GetUIExtensions(settings, nil))
-	pages.GET("/api/v1"+api.WorkflowRawHistoryUrl, api.WorkflowRawHistoryHandler(workflowservice.NewWorkflowServiceClient(conn)))
+	service := workflowservice.NewWorkflowServiceClient(conn)
+	pages.GET("/api/v1"+api.WorkflowRawHistoryUrl, api.WorkflowRawHistoryHandler(service))
 	pages.Any("/api/v1/*", api.TemporalAPIHandler(settings, nil, conn))
 	route.SetRenderRoute(pages, "/")
 

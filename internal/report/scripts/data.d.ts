@@ -44,10 +44,19 @@ export type Trial = {
   curves?: number[];
   values: (number | null)[];
   spreads?: (number | null)[];
+  searchable: string;
+  csv: string;
 };
 export type Curve = { label: string; points: [step: number, training: number, heldOut: number][] };
 export type Round = { name: string; metric: string; goal: string };
-export type Sweep = { rounds: Round[]; metrics: string[]; units: string[]; trials: Trial[]; curves: Curve[] };
+export type Sweep = {
+  rounds: Round[];
+  metrics: string[];
+  units: string[];
+  trials: Trial[];
+  curves: Curve[];
+  csv_header: string;
+};
 
 declare global {
   const $3Dmol: typeof import("3dmol");

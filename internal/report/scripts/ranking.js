@@ -1,27 +1,22 @@
 // The table of a sweep's trials.
 import { control } from "report/common.js";
 import { figure, paramsOf, show } from "report/trials.js";
-import { byId, csv, download, element } from "web/page.js";
+import { byId, download, element } from "web/page.js";
 
-/** @import { Trial } from "report/data.js" */
+/** @import { Sweep, Trial } from "report/data.js" */
 
 const firstRows = 20;
 
 /**
- * @param {Trial[]} trials
- * @param {string[]} metrics
+ * @param {Sweep} sweep
+ * @param {Trial[]} trials those of one round
  * @param {number[]} columns the places of the metrics to show
  * @param {number} rows
  */
-export function showRanking(trials, metrics, columns, rows = firstRows) {
+export function showRanking(sweep, trials, columns, rows = firstRows) {
   const params = paramsOf(trials);
-  const words = control("filter").value.toLowerCase().split(/\s+/);
-  const matching = trials.filter((trial) => {
-    const text = [trial.state, trial.note, ...params.map((name) => `${name}=${show(trial.params[name])}`)]
-      .join(" ")
-      .toLowerCase();
-    return words.every((word) => text.includes(word));
-  });
+  const words = wordsOf(control("filter").value);
+  const matching = trials.filter((trial) => words.every((word) => trial.searchable.includes(word)));
   const alignments = params.map((name) =>
     trials.every((trial) => typeof (trial.params[name] ?? 0) === "number") ? "number" : "",
   );
@@ -33,7 +28,7 @@ export function showRanking(trials, metrics, columns, rows = firstRows) {
     cell("th", "number", "Rank"),
     cell("th", "number optional", "Trial"),
     cell("th", "", "State"),
-    ...columns.map((k) => cell("th", "number", breakable(metrics[k]))),
+    ...columns.map((k) => cell("th", "number", breakable(sweep.metrics[k]))),
     ...params.map((name, k) => cell("th", alignments[k], breakable(name))),
     cell("th", "", ""),
   ];
@@ -54,9 +49,10 @@ export function showRanking(trials, metrics, columns, rows = firstRows) {
   byId("trials").replaceChildren(element("thead", {}, element("tr", {}, ...head)), element("tbody", {}, ...body));
   byId("shown").textContent = `Showing ${body.length} of ${d3.format(",")(matching.length)}`;
   byId("more").hidden = body.length === matching.length;
-  byId("more").onclick = () => showRanking(trials, metrics, columns, 5 * rows);
-  control("filter").oninput = () => showRanking(trials, metrics, columns);
-  byId("save-ranking").onclick = () => download("ranking.csv", "text/csv", csv(matching.map((trial) => record(trial, metrics))));
+  byId("more").onclick = () => showRanking(sweep, trials, columns, 5 * rows);
+  control("filter").oninput = () => showRanking(sweep, trials, columns);
+  byId("save-ranking").onclick = () =>
+    download("ranking.csv", "text/csv", sweep.csv_header + matching.map((trial) => trial.csv).join(""));
 }
 
 /**
@@ -70,16 +66,10 @@ function valueText({ values, spreads }, metric) {
 }
 
 /**
- * @param {Trial} trial
- * @param {string[]} metrics
+ * Splits a search as NewSearch in the Go package ranking does.
+ * @param {string} typed
  */
-function record({ rank, number, state, params, values, note }, metrics) {
-  const settings = Object.entries(params).map(([name, value]) => [name, typeof value === "number" ? value : show(value)]);
-  return {
-    rank,
-    trial: number,
-    state,
-    ...Object.fromEntries([...settings, ...metrics.map((name, k) => [name, values[k]])]),
-    note,
-  };
+function wordsOf(typed) {
+  const words = typed.toLowerCase().split(/\s+/);
+  return words.map((word) => word.replaceAll(/[[\]]/g, " ") + (/=./.test(word) ? " " : ""));
 }

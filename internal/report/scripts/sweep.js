@@ -8,8 +8,18 @@ import { byId, element } from "web/page.js";
 
 /** @import { Round, Sweep, Trial } from "report/data.js" */
 
-/** @type {Sweep} */
-const { rounds, metrics, units, trials, curves } = pageData();
+/**
+ * @param {string} packed compressed JSON, in Base64
+ * @returns {Promise<Sweep>}
+ */
+function unpack(packed) {
+  const bytes = Uint8Array.from(atob(packed), (character) => character.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+}
+
+document.body.ariaBusy = "true";
+const sweep = await unpack(pageData());
+const { rounds, metrics, units, trials, curves } = sweep;
 const [round, metric] = [control("round"), control("metric")];
 
 /**
@@ -45,7 +55,7 @@ function showRound() {
   metric.disabled = known.length === 0;
   function showMetric() {
     const place = Number(metric.value);
-    showRanking(ranked, metrics, metric.disabled ? [] : [...new Set([...ranking, place])]);
+    showRanking(sweep, ranked, metric.disabled ? [] : [...new Set([...ranking, place])]);
     showEffects(ranked, units[place] ? `${metrics[place]} (${units[place]})` : metrics[place], place);
   }
   metric.onchange = showMetric;
@@ -58,3 +68,4 @@ round.append(...rounds.map(({ name }, i) => new Option(`${i + 1} ${name}`, Strin
 round.value = String(trials[0]?.round ?? 1);
 round.onchange = showRound;
 showRound();
+document.body.ariaBusy = "false";

@@ -105,6 +105,7 @@ func (p *Page) Run(actions ...chromedp.Action) {
 func (p *Page) Go(address string) {
 	p.t.Helper()
 	p.Run(chromedp.Navigate(asURL(p.t, address)))
+	p.Until(`document.body?.ariaBusy !== "true"`) // a sweep's page unpacks its data after it has loaded
 }
 
 // Resize sets the viewport's width, and lets the page lay itself out.
