@@ -107,7 +107,11 @@ func (b *builder) addPoint(point spec.Point) ([]int, error) {
 
 // sweptAxes returns all that a round varies: its axes, its seeds and the dimensions of its search.
 func sweptAxes(written *spec.Round) []spec.Axis {
-	axes := append(slices.Clone(written.Axes), written.Seeds)
+	return slices.Concat(written.Axes, []spec.Axis{written.Seeds}, searchAxes(written))
+}
+
+func searchAxes(written *spec.Round) []spec.Axis {
+	var axes []spec.Axis
 	if written.Search != nil {
 		for _, dimension := range written.Search.Space {
 			axes = append(axes, dimension.Options)
@@ -142,18 +146,13 @@ func (b *builder) addExclusions(round *plan.Round, written *spec.Round) error {
 	if len(written.Exclude) == 0 {
 		return nil
 	}
-	onAxes := targetsOn(written.Axes)
-	swept := targetsOn(sweptAxes(written))
-	// A later round may also exclude by anything that an earlier one swept.
-	isFirstRound := len(b.plan.Rounds) == 1
+	inPoints, swept := b.targetsSoFar(written)
 
 	var faults []error
 	for _, writtenAxes := range written.Exclude {
 		var exclusion plan.Exclusion
 		for _, writtenAxis := range writtenAxes {
-			if isFirstRound {
-				faults = append(faults, checkExcludable(writtenAxis[0][0], onAxes, swept))
-			}
+			faults = append(faults, checkExcludable(writtenAxis[0][0], inPoints, swept))
 			axis, err := b.addAxis(writtenAxis)
 			if err != nil {
 				faults = append(faults, err)
@@ -165,12 +164,24 @@ func (b *builder) addExclusions(round *plan.Round, written *spec.Round) error {
 	return errors.Join(faults...)
 }
 
-// checkExcludable refuses an excluded value that no point can have. Points are excluded before
-// they get their seeds and a search's values, so only the parameters on axes count.
-func checkExcludable(excluded spec.Override, onAxes, swept []string) error {
+// targetsSoFar returns the parameters that a round's points set, and all that it or an earlier
+// round varies. A point has the values of its own axes, and those of the trial that it starts from.
+// Its seeds and the values of its own search come only after the exclusions.
+func (b *builder) targetsSoFar(written *spec.Round) (inPoints, swept []string) {
+	pointAxes := slices.Clone(written.Axes)
+	allAxes := sweptAxes(written)
+	for _, earlier := range b.spec.Sweep[:slices.Index(b.spec.Sweep, written)] {
+		pointAxes = slices.Concat(pointAxes, earlier.Axes, searchAxes(earlier))
+		allAxes = append(allAxes, sweptAxes(earlier)...)
+	}
+	return targetsOn(pointAxes), targetsOn(allAxes)
+}
+
+// checkExcludable refuses an excluded value that no point can have.
+func checkExcludable(excluded spec.Override, inPoints, swept []string) error {
 	target := excluded.Target()
 	switch {
-	case slices.Contains(onAxes, target):
+	case slices.Contains(inPoints, target):
 		return nil
 	case slices.Contains(swept, target):
 		return excluded.Label.Errorf("%s is not in grid, zip or points, so it excludes nothing; "+

@@ -84,6 +84,11 @@ func TestAnExclusionThatCouldNeverMatchIsRefused(t *testing.T) {
 	checkRefused(t, withSweep("{exclude: {b.kind: cosine}, "+search+"}"), "spec.yaml:2:19", remedy)
 	checkRefused(t, withSweep("{exclude: {'*.seed': 2}, seeds: 3}"), "spec.yaml:2:19", remedy)
 
+	const first = "[{objective: b.x, grid: {a.rate: [1, 2]}, seeds: 2}, "
+	checkRefused(t, withSweep(first+"{exclude: {b.kind: cosine}, "+search+"}]"), remedy)
+	checkRefused(t, withSweep(first+"{exclude: {'*.seed': 2}}]"), remedy)
+	checkRefused(t, withSweep(first+"{exclude: {b.rate: 2}}]"), "b.rate is not swept")
+
 	// The next round does see what a search has drawn.
 	mustBuild(t, t.TempDir(), withSweep("[{objective: b.x, "+search+"}, "+
 		"{grid: {b.rate: [1, 2]}, exclude: {b.kind: cosine, b.rate: 1}}]"))
