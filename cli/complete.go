@@ -105,8 +105,8 @@ func allPrintable(texts []string) []string {
 
 // completeSet offers the labels of the command's recipe or spec, then a step's parameters, and then their choices.
 func (a *app) completeSet(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-	specName, noRecipeFlag := cmd.Flags().GetString("recipe")
-	if noRecipeFlag != nil && len(args) > 0 {
+	specName, err := cmd.Flags().GetString("recipe")
+	if err != nil && len(args) > 0 {
 		specName = args[0]
 	}
 	s, err := spec.Load(specName, pipelines.Recipes)

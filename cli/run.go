@@ -127,8 +127,8 @@ func (a *app) runOptions(e *engine.Engine, f *runFlags) (engine.Options, error) 
 // deviceOfRun does not look for a GPU here if a cluster's workers are to compute. There, cuda and xla only send
 // the trainings to the queue of the GPUs.
 func (a *app) deviceOfRun(choice string) (string, error) {
-	isWorkersMatter := choice == device.Auto || device.Accelerated(choice)
-	if a.engineConfig().NamesCluster() && isWorkersMatter {
+	isLeftToWorkers := choice == device.Auto || device.Accelerated(choice)
+	if a.engineConfig().NamesCluster() && isLeftToWorkers {
 		return choice, nil
 	}
 	return a.resolveDevice(choice)

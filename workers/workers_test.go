@@ -93,6 +93,12 @@ func (l *lab) awaitTrouble(t *testing.T, run, want string) {
 	t.Fatalf("the trouble is %q, want %q", trouble, want)
 }
 
+// workflowOf returns Temporal's own ID of a run's latest workflow.
+func (l *lab) workflowOf(t *testing.T, run string) string {
+	found := Must(l.cluster.client.DescribeWorkflowExecution(t.Context(), run, ""))(t)
+	return found.GetWorkflowExecutionInfo().GetExecution().GetRunId()
+}
+
 func TestARunSaysWhichWorkerItLacksAndEndsWhenThatComes(t *testing.T) {
 	l := newLab(t)
 	run := l.Submit("steps: {a: {uses: wait, queue: lab}}")
@@ -105,15 +111,16 @@ func TestARunSaysWhichWorkerItLacksAndEndsWhenThatComes(t *testing.T) {
 	l.awaitTrouble(t, id, "no worker drives the run; start one with 'ldfpg worker'")
 	l.serve(t, "cpu")
 	l.awaitTrouble(t, id, UnservedMessage("lab"))
-	Equal(t, "cpu is served", Must(l.cluster.IsServed(t.Context(), "cpu"))(t), true)
 
 	l.serve(t, "lab")
 	await(t, "the stage", l.started)
+	Equal(t, "its queue is served", Must(l.cluster.IsServed(t.Context(), "lab"))(t), true)
 	l.awaitTrouble(t, id, "")
+	first := l.workflowOf(t, id)
 	OK(t, l.cluster.Start(t.Context(), orderOf(run)))
+	Equal(t, "the workflow after a second start", l.workflowOf(t, id), first)
 	close(l.letGo)
 	OK(t, l.cluster.Await(t.Context(), id))
-	Equal(t, "attempts after a second start", len(l.started), 0)
 	Equal(t, "it is driven", Must(l.cluster.IsDriving(t.Context(), id))(t), false)
 	Equal(t, "it is complete", run.Status().Complete, true)
 }

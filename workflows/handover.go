@@ -29,19 +29,19 @@ func isLong(ctx workflow.Context) bool {
 
 // mustContinue reports whether to continue as new now. The stages under way are not waited for: their attempts
 // go on, and the next workflow finds them by their leases.
-func (d *driver) mustContinue(ctx workflow.Context) bool {
+func (e *execution) mustContinue(ctx workflow.Context) bool {
 	if !isLong(ctx) {
 		return false
 	}
 	// The first release waited for its stages here. A history that it wrote has no version marker, so it replays
 	// as it was written, and continues as new at its first new event.
-	d.continueChecks++
-	change := fmt.Sprint("continue-", d.continueChecks)
+	e.continueChecks++
+	change := fmt.Sprint("continue-", e.continueChecks)
 	return workflow.GetVersion(ctx, change, workflow.DefaultVersion, 1) == 1
 }
 
 // continueAsNew hands the run's state to the next workflow. It leaves out successes, which the store tells of.
-func (d *driver) continueAsNew(ctx workflow.Context) error {
+func (e *execution) continueAsNew(ctx workflow.Context) error {
 	letOthersRun(ctx)
 	signals := workflow.GetSignalChannel(ctx, activities.LateOutcomeName)
 	for {
@@ -49,10 +49,10 @@ func (d *driver) continueAsNew(ctx workflow.Context) error {
 		if !signals.ReceiveAsync(&late) {
 			break
 		}
-		d.noteLate(late)
+		e.noteLate(late)
 	}
-	maps.DeleteFunc(d.Late, func(_ string, outcome stage.Outcome) bool { return outcome.Kind == stage.Succeeded })
-	return workflow.NewContinueAsNewError(ctx, RunName, d.Request)
+	maps.DeleteFunc(e.Late, func(_ string, outcome stage.Outcome) bool { return outcome.Kind == stage.Succeeded })
+	return workflow.NewContinueAsNewError(ctx, RunName, e.Request)
 }
 
 // letOthersRun gives the workflow's other goroutines their turn. The main one runs first, before they have seen
@@ -66,31 +66,31 @@ func letOthersRun(ctx workflow.Context) {
 
 // takeOver starts from a request, which may be what the workflow before has left. It listens for the outcomes of
 // attempts that Temporal has forgotten.
-func takeOver(ctx workflow.Context, request Request) *driver {
-	d := &driver{Request: request, shared: map[string]bool{}}
-	if d.FailedAttempts == nil {
-		d.FailedAttempts = map[string]int{}
+func takeOver(ctx workflow.Context, request Request) *execution {
+	e := &execution{Request: request, shared: map[string]bool{}}
+	if e.FailedAttempts == nil {
+		e.FailedAttempts = map[string]int{}
 	}
-	if d.Late == nil {
-		d.Late = map[string]stage.Outcome{}
+	if e.Late == nil {
+		e.Late = map[string]stage.Outcome{}
 	}
 	if _, isInherited := workflow.GetInfo(ctx).Memo.GetFields()[TroubleMemo]; isInherited {
-		d.trouble = "unknown" // any text will do, so that the memo is cleared once the store answers
+		e.trouble = "unknown" // any text will do, so that the memo is cleared once the store answers
 	}
 	signals := workflow.GetSignalChannel(ctx, activities.LateOutcomeName)
 	workflow.Go(ctx, func(ctx workflow.Context) {
 		for {
 			var late activities.LateOutcome
 			signals.Receive(ctx, &late)
-			d.noteLate(late)
+			e.noteLate(late)
 		}
 	})
-	return d
+	return e
 }
 
 // noteLate passes over a failure of an earlier submission, since submitting again gives every stage new attempts.
-func (d *driver) noteLate(late activities.LateOutcome) {
-	if late.Submission == d.SubmissionID || late.Kind == stage.Succeeded {
-		d.Late[late.Key] = late.Outcome
+func (e *execution) noteLate(late activities.LateOutcome) {
+	if late.Submission == e.SubmissionID || late.Kind == stage.Succeeded {
+		e.Late[late.Key] = late.Outcome
 	}
 }

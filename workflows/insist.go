@@ -41,18 +41,18 @@ func inOwnWorker(ctx workflow.Context, name string, args ...any) workflow.Future
 
 // insist repeats a call of inOwnWorker through an outage of the store, and through restarts of workers, which
 // cancel it.
-func (d *driver) insist(ctx workflow.Context, call func() error) error {
+func (e *execution) insist(ctx workflow.Context, call func() error) error {
 	for waits := 1; ; waits++ {
 		err := call()
 		if err == nil {
-			return d.tellTrouble(ctx, "")
+			return e.tellTrouble(ctx, "")
 		}
 		outcome := outcomeOf(err)
 		if outcome.Kind == stage.Permanent || ctx.Err() != nil {
 			return err
 		}
-		if outcome.Kind == stage.HandedBack && d.trouble == "" {
-			if err := d.tellTrouble(ctx, outcome.Message); err != nil {
+		if outcome.Kind == stage.HandedBack && e.trouble == "" {
+			if err := e.tellTrouble(ctx, outcome.Message); err != nil {
 				return err
 			}
 		}
@@ -65,10 +65,10 @@ func (d *driver) insist(ctx workflow.Context, call func() error) error {
 	}
 }
 
-func (d *driver) tellTrouble(ctx workflow.Context, trouble string) error {
-	if trouble == d.trouble {
+func (e *execution) tellTrouble(ctx workflow.Context, trouble string) error {
+	if trouble == e.trouble {
 		return nil
 	}
-	d.trouble = trouble
+	e.trouble = trouble
 	return workflow.UpsertMemo(ctx, map[string]any{TroubleMemo: trouble})
 }

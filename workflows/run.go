@@ -41,8 +41,8 @@ type Request struct {
 	Late map[string]stage.Outcome `json:"late,omitempty"`
 }
 
-// driver is the state of one workflow.
-type driver struct {
+// execution is the state of one workflow.
+type execution struct {
 	Request
 	// running has the keys of the stages under way.
 	running []string
@@ -58,8 +58,8 @@ type driver struct {
 
 // Run computes a plan's stages, each as soon as its inputs are there. A failure stops only what depends on it.
 func Run(ctx workflow.Context, request Request) error {
-	d := takeOver(ctx, request)
-	ending, err := d.drive(ctx)
+	e := takeOver(ctx, request)
+	ending, err := e.drive(ctx)
 
 	// This context never ends, so that a cancelled run can still be recorded.
 	cleanup, _ := workflow.NewDisconnectedContext(ctx)
@@ -67,40 +67,40 @@ func Run(ctx workflow.Context, request Request) error {
 	case ctx.Err() != nil:
 		ending = records.Cancelled
 		err = ctx.Err()
-		_ = workflow.Await(cleanup, func() bool { return len(d.running) == 0 })
+		_ = workflow.Await(cleanup, func() bool { return len(e.running) == 0 })
 	case errors.Is(err, errContinue):
-		return d.continueAsNew(ctx)
+		return e.continueAsNew(ctx)
 	case err != nil:
 		ending = records.Failed
 	}
-	unrecorded := d.insist(cleanup, func() error {
-		return inOwnWorker(cleanup, activities.EndName, d.Run, ending).Get(cleanup, nil)
+	endErr := e.insist(cleanup, func() error {
+		return inOwnWorker(cleanup, activities.EndName, e.Run, ending).Get(cleanup, nil)
 	})
-	if err == nil && errors.Is(unrecorded, errContinue) {
-		return d.continueAsNew(ctx)
+	if err == nil && errors.Is(endErr, errContinue) {
+		return e.continueAsNew(ctx)
 	}
 	return err
 }
 
 // drive starts stages until there are no more, and returns the state in which the run ended.
-func (d *driver) drive(ctx workflow.Context) (ending string, err error) {
-	for !d.mustContinue(ctx) {
-		reply, room, err := d.advance(ctx)
+func (e *execution) drive(ctx workflow.Context) (ending string, err error) {
+	for !e.mustContinue(ctx) {
+		reply, room, err := e.advance(ctx)
 		if err != nil {
 			return "", err
 		}
 		for _, ticket := range reply.Tickets {
-			d.start(ctx, ticket)
+			e.start(ctx, ticket)
 		}
-		if isIdle := len(d.running) == 0 && d.vacated == 0; isIdle {
+		if isIdle := len(e.running) == 0 && e.vacated == 0; isIdle {
 			return reply.Ending, whyIdle(reply, room)
 		}
 		// While there is more to start than room for it, asking for several stages at a time is cheaper.
 		batch := 1
 		if len(reply.Tickets) == room {
-			batch = max(1, d.Window/8)
+			batch = max(1, e.Window/8)
 		}
-		if err := d.awaitRoom(ctx, batch); err != nil {
+		if err := e.awaitRoom(ctx, batch); err != nil {
 			return "", err
 		}
 	}
@@ -119,39 +119,39 @@ func whyIdle(reply activities.AdvanceReply, room int) error {
 }
 
 // advance records the new failures, and asks which stages can start in the room that there is.
-func (d *driver) advance(ctx workflow.Context) (reply activities.AdvanceReply, room int, err error) {
-	err = d.insist(ctx, func() error {
-		room = d.room(ctx)
+func (e *execution) advance(ctx workflow.Context) (reply activities.AdvanceReply, room int, err error) {
+	err = e.insist(ctx, func() error {
+		room = e.room(ctx)
 		request := activities.AdvanceRequest{
-			Epoch:    d.Epoch,
-			Running:  slices.Clone(d.running),
+			Epoch:    e.Epoch,
+			Running:  slices.Clone(e.running),
 			Room:     room,
-			Failed:   slices.Clone(d.Unrecorded),
-			Failures: d.Failures,
+			Failed:   slices.Clone(e.Unrecorded),
+			Failures: e.Failures,
 		}
-		d.vacated = 0
+		e.vacated = 0
 		if err := inOwnWorker(ctx, activities.AdvanceName, request).Get(ctx, &reply); err != nil {
 			return err
 		}
 		// More stages may have failed while the activity ran.
-		d.Unrecorded = d.Unrecorded[len(request.Failed):]
+		e.Unrecorded = e.Unrecorded[len(request.Failed):]
 		return nil
 	})
 	return reply, room, err
 }
 
 // room returns how many more stages may start.
-func (d *driver) room(ctx workflow.Context) int {
+func (e *execution) room(ctx workflow.Context) int {
 	if isLong(ctx) {
 		return 0
 	}
-	window := min(d.Window+len(d.shared), MaxWindow)
-	return max(0, window-len(d.running))
+	window := min(e.Window+len(e.shared), MaxWindow)
+	return max(0, window-len(e.running))
 }
 
 // awaitRoom returns when it is worth asking the scheduler again.
-func (d *driver) awaitRoom(ctx workflow.Context, batch int) error {
-	isDue := func() bool { return d.vacated >= batch || len(d.Unrecorded) > 0 || len(d.running) == 0 }
+func (e *execution) awaitRoom(ctx workflow.Context, batch int) error {
+	isDue := func() bool { return e.vacated >= batch || len(e.Unrecorded) > 0 || len(e.running) == 0 }
 	for !isDue() {
 		// Stages that only wait fill a history too, so its length is watched meanwhile.
 		seen := historyLength(ctx)
@@ -159,7 +159,7 @@ func (d *driver) awaitRoom(ctx workflow.Context, batch int) error {
 		if err := workflow.Await(ctx, func() bool { return isDue() || hasGrownLong() }); err != nil {
 			return err
 		}
-		if d.mustContinue(ctx) {
+		if e.mustContinue(ctx) {
 			return errContinue
 		}
 	}
@@ -167,18 +167,18 @@ func (d *driver) awaitRoom(ctx workflow.Context, batch int) error {
 }
 
 // start computes a stage in the background.
-func (d *driver) start(ctx workflow.Context, ticket plan.Ticket) {
-	ticket.Submission = d.Submission
-	d.running = append(d.running, ticket.Key)
+func (e *execution) start(ctx workflow.Context, ticket plan.Ticket) {
+	ticket.Submission = e.Submission
+	e.running = append(e.running, ticket.Key)
 	workflow.Go(ctx, func(ctx workflow.Context) {
-		if failure := d.compute(ctx, ticket); failure != nil {
-			d.Unrecorded = append(d.Unrecorded, *failure)
-			d.Failures++
+		if failure := e.compute(ctx, ticket); failure != nil {
+			e.Unrecorded = append(e.Unrecorded, *failure)
+			e.Failures++
 		}
-		d.running = slices.DeleteFunc(d.running, func(key string) bool { return key == ticket.Key })
-		delete(d.shared, ticket.Key)
-		delete(d.FailedAttempts, ticket.Key)
-		delete(d.Late, ticket.Key)
-		d.vacated++
+		e.running = slices.DeleteFunc(e.running, func(key string) bool { return key == ticket.Key })
+		delete(e.shared, ticket.Key)
+		delete(e.FailedAttempts, ticket.Key)
+		delete(e.Late, ticket.Key)
+		e.vacated++
 	})
 }

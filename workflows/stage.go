@@ -21,36 +21,36 @@ const mostLosses = 1000
 //
 // It counts the attempts itself, since Temporal's retry policy would let lost workers use them up. What is no
 // fault of the stage is tried again without limit.
-func (d *driver) compute(ctx workflow.Context, ticket plan.Ticket) *records.Failure {
+func (e *execution) compute(ctx workflow.Context, ticket plan.Ticket) *records.Failure {
 	key := ticket.Key
 	for waits := 1; ; waits++ {
-		outcome := d.nextOutcome(ctx, ticket)
+		outcome := e.nextOutcome(ctx, ticket)
 		if outcome.Kind == stage.Succeeded || ctx.Err() != nil {
 			return nil
 		}
-		d.noteShared(key, outcome.Kind == stage.Shared)
+		e.noteShared(key, outcome.Kind == stage.Shared)
 		failure := &records.Failure{Key: key, Message: outcome.Message, BadInput: outcome.Kind == stage.BadInput}
 		pause := growingPause(waits, longestPause)
 		switch outcome.Kind {
 		case stage.BadInput, stage.Permanent:
 			return failure
 		case stage.InputGone:
-			if d.Losses >= mostLosses {
+			if e.Losses >= mostLosses {
 				return failure
 			}
 			// In the new epoch the scheduler asks the store again, and the stage comes up after its input.
-			d.Losses++
+			e.Losses++
 			return nil
 		case stage.Retryable:
-			d.FailedAttempts[key]++
-			if d.FailedAttempts[key] > ticket.Retries {
+			e.FailedAttempts[key]++
+			if e.FailedAttempts[key] > ticket.Retries {
 				return failure
 			}
-			pause = doublingPause(d.FailedAttempts[key])
+			pause = doublingPause(e.FailedAttempts[key])
 		case stage.Interrupted:
 			pause = growingPause(waits, 2*time.Second)
 		}
-		if d.pause(ctx, key, pause) != nil {
+		if e.pause(ctx, key, pause) != nil {
 			return nil
 		}
 	}
@@ -60,42 +60,42 @@ func (d *driver) compute(ctx workflow.Context, ticket plan.Ticket) *records.Fail
 func doublingPause(failures int) time.Duration { return 250 * time.Millisecond << min(failures, 8) }
 
 // nextOutcome returns what a forgotten attempt has reported, or else makes a new attempt.
-func (d *driver) nextOutcome(ctx workflow.Context, ticket plan.Ticket) stage.Outcome {
-	if outcome, isReported := d.Late[ticket.Key]; isReported {
-		delete(d.Late, ticket.Key)
+func (e *execution) nextOutcome(ctx workflow.Context, ticket plan.Ticket) stage.Outcome {
+	if outcome, isReported := e.Late[ticket.Key]; isReported {
+		delete(e.Late, ticket.Key)
 		return outcome
 	}
-	return d.attempt(ctx, ticket)
+	return e.attempt(ctx, ticket)
 }
 
-func (d *driver) noteShared(key string, isShared bool) {
+func (e *execution) noteShared(key string, isShared bool) {
 	if !isShared {
-		delete(d.shared, key)
-	} else if !d.shared[key] {
-		d.shared[key] = true
-		d.vacated++
+		delete(e.shared, key)
+	} else if !e.shared[key] {
+		e.shared[key] = true
+		e.vacated++
 	}
 }
 
 // pause ends early if a forgotten attempt at the stage reports.
-func (d *driver) pause(ctx workflow.Context, key string, length time.Duration) error {
+func (e *execution) pause(ctx workflow.Context, key string, length time.Duration) error {
 	_, err := workflow.AwaitWithTimeout(ctx, length, func() bool {
-		_, isReported := d.Late[key]
+		_, isReported := e.Late[key]
 		return isReported
 	})
 	return err
 }
 
-func (d *driver) attempt(ctx workflow.Context, ticket plan.Ticket) stage.Outcome {
+func (e *execution) attempt(ctx workflow.Context, ticket plan.Ticket) stage.Outcome {
 	queue := ticket.Queue
-	if d.OwnQueue != "" && !plan.ForeignQueue(queue) {
-		queue = d.OwnQueue
+	if e.OwnQueue != "" && !plan.ForeignQueue(queue) {
+		queue = e.OwnQueue
 	}
 	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 		TaskQueue: queue,
 		// The worker holds a stage to its timeout, since only the worker knows when the step began.
 		StartToCloseTimeout: forever,
-		HeartbeatTimeout:    activities.HeartbeatTimeout(d.Silence),
+		HeartbeatTimeout:    activities.HeartbeatTimeout(e.Silence),
 		WaitForCancellation: true,
 		RetryPolicy:         &temporal.RetryPolicy{MaximumAttempts: 1},
 		Summary:             ticket.Position.Label, // names the stage in Temporal's web UI
@@ -103,7 +103,7 @@ func (d *driver) attempt(ctx workflow.Context, ticket plan.Ticket) stage.Outcome
 	attempting, cancel := workflow.WithCancel(ctx)
 	result := workflow.ExecuteActivity(attempting, activities.RunStageName, ticket)
 	// If the run is cancelled meanwhile, the result says so.
-	_ = workflow.Await(ctx, func() bool { return result.IsReady() || d.hasFailedLate(ticket) })
+	_ = workflow.Await(ctx, func() bool { return result.IsReady() || e.hasFailedLate(ticket) })
 	if !result.IsReady() {
 		// This attempt has only waited in the queue, for the slot of the forgotten one that has now failed.
 		cancel()
@@ -112,13 +112,13 @@ func (d *driver) attempt(ctx workflow.Context, ticket plan.Ticket) stage.Outcome
 }
 
 // hasFailedLate reports whether a forgotten attempt has reported a failure after which the stage gets no other.
-func (d *driver) hasFailedLate(ticket plan.Ticket) bool {
-	outcome, isReported := d.Late[ticket.Key]
+func (e *execution) hasFailedLate(ticket plan.Ticket) bool {
+	outcome, isReported := e.Late[ticket.Key]
 	if !isReported {
 		return false
 	}
 	if outcome.Kind == stage.Retryable {
-		return d.FailedAttempts[ticket.Key] >= ticket.Retries
+		return e.FailedAttempts[ticket.Key] >= ticket.Retries
 	}
 	return outcome.Kind.IsFinal()
 }

@@ -69,6 +69,8 @@ type dashboard struct {
 	background context.Context
 	watched    *lru.Cache[string, *recent[*runView]]
 	catalogue  *recent[[]engine.Artifact]
+	// allRuns is slow to read while a team's cluster does not answer.
+	allRuns *recent[[]engine.Run]
 
 	// temporalUI, unless it is nil, serves Temporal's pages under temporalPath, and their assets.
 	temporalUI   http.Handler
@@ -81,11 +83,13 @@ const mostWatchedRuns = 8
 func newDashboard(ctx context.Context, e *engine.Engine) *dashboard {
 	watched, _ := lru.New[string, *recent[*runView]](mostWatchedRuns) // only a size below 1 fails
 	listArtifacts := func() ([]engine.Artifact, error) { return e.Artifacts(ctx) }
+	listRuns := func() ([]engine.Run, error) { return e.Runs(ctx) }
 	return &dashboard{
 		engine:     e,
 		background: ctx,
 		watched:    watched,
 		catalogue:  &recent[[]engine.Artifact]{load: listArtifacts},
+		allRuns:    &recent[[]engine.Run]{load: listRuns},
 	}
 }
 
@@ -101,7 +105,7 @@ func (d *dashboard) routes(token string) http.Handler {
 	private.Handle("GET /artifacts", d.page("artifacts", d.artifacts))
 	private.Handle("GET /artifacts/{artifact}", d.page("artifact", d.artifact))
 	private.Handle("GET /artifacts/{artifact}/{file...}", d.handle(d.artifactFile))
-	private.HandleFunc("GET "+signInPath, succeed) // the guard has done all by then
+	private.HandleFunc("GET "+signInPath, succeed) // the guard has checked the token and set the cookie
 	private.Handle("GET /static/", http.FileServerFS(static))
 	private.Handle("GET /web/", http.StripPrefix("/web", http.FileServerFS(web.Files)))
 	if d.temporalUI != nil {

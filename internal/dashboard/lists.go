@@ -20,7 +20,7 @@ var (
 )
 
 func (d *dashboard) runs(r *http.Request) (any, error) {
-	runs, err := d.engine.Runs(r.Context())
+	runs, err := d.allRuns.get()
 	if err != nil {
 		return nil, err
 	}

@@ -23,8 +23,8 @@ func CheckRoom(dir string, size int) error {
 	}
 	defer os.Remove(file.Name())
 	_, err = file.Write(make([]byte, size))
-	// A network file system may report a full disk only when the file is closed.
-	return errors.Join(err, file.Close())
+	// A network file system may report a full disk only when the file is flushed.
+	return errors.Join(err, file.Sync(), file.Close())
 }
 
 // RemoveTree removes a folder of working files, also if a step has made folders in it read-only.

@@ -28,6 +28,9 @@ func TestAFolderWithTooLittleRoomIsRefused(t *testing.T) {
 }
 
 func TestReadOnlyFoldersAreRemovedToo(t *testing.T) {
+	if os.Geteuid() == 0 {
+		t.Skip("root can remove any folder")
+	}
 	dir := filepath.Join(t.TempDir(), "work")
 	Write(t, dir, "locked/file", "text")
 	OK(t, os.Chmod(filepath.Join(dir, "locked"), 0o500))

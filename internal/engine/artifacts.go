@@ -81,7 +81,7 @@ func (e *Engine) FindArtifact(ctx context.Context, reference string) (*artifacts
 	if !step.IsBadInput(err) {
 		return manifest, err
 	}
-	if _, noRun := e.find(ctx, reference); noRun == nil {
+	if _, findErr := e.find(ctx, reference); findErr == nil {
 		return nil, step.BadInput("%s is a run; add the label of one of its steps, as in %[1]s:sample", reference)
 	}
 	return nil, err

@@ -152,12 +152,17 @@ func TestTheRecordSaysHowARunWasStopped(t *testing.T) {
 	stopBy := func(stop func(interrupt context.CancelFunc)) error {
 		ctx, interrupt := context.WithTimeout(t.Context(), time.Minute)
 		defer interrupt()
+		source := sourceOf(t, chain)
 		ended := make(chan error)
 		go func() {
-			_, err := d.Submit(ctx, sourceOf(t, chain), optionsFor(""))
+			_, err := d.Submit(ctx, source, optionsFor(""))
 			ended <- err
 		}()
-		<-d.started
+		select {
+		case <-d.started:
+		case err := <-ended:
+			t.Fatal("the run ended before its step began:", err)
+		}
 		Equal(t, "the state meanwhile", Must(d.Status(t.Context(), "mine"))(t).Run.State, records.Running)
 		stop(interrupt)
 		return <-ended

@@ -47,8 +47,8 @@ func (r recorder) recordStart(
 	return nil
 }
 
-// saveBesideGC stores a run's plan and record until both have outlasted every gc that is at work. One that saw
-// them while they were old and unwanted may delete them just after they were written anew.
+// saveBesideGC stores a run's plan and record, and makes sure that they are still there afterwards. A gc that is
+// at work may have judged an earlier copy of them too old to keep, and then deletes the new one in its place.
 func (r recorder) saveBesideGC(ctx context.Context, run records.Run, p *plan.Plan) error {
 	for {
 		if err := r.store.Plans.Save(ctx, run.Plan, p); err != nil {

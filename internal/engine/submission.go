@@ -75,18 +75,18 @@ func (s *submission) execute(ctx context.Context) (*Result, error) {
 
 func (s *submission) computeAndExport(ctx context.Context) (*Result, error) {
 	// A stored plan keeps gc off what it uses. A store that can only be read still gives its results.
-	unwritable := s.store.Plans.Save(ctx, s.run.Plan, s.plan)
+	recordErr := s.store.Plans.Save(ctx, s.run.Plan, s.plan)
 	before, err := s.survey(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if before.Complete {
 		s.observe.Note(fmt.Sprintf("All %d stages are in the store; nothing to compute.", len(s.cached)))
-		if unwritable == nil {
-			unwritable = s.recorder().recordCached(ctx, s.run, s.plan, before.Ending())
+		if recordErr == nil {
+			recordErr = s.recorder().recordCached(ctx, s.run, s.plan, before.Ending())
 		}
-		if unwritable != nil {
-			s.observe.Warn("the run was not recorded: " + unwritable.Error())
+		if recordErr != nil {
+			s.observe.Warn("the run was not recorded: " + recordErr.Error())
 		}
 		return s.finish(ctx, before)
 	}

@@ -62,7 +62,8 @@ func (t team) assess(ctx context.Context, recorded records.Run) Run {
 func (t team) stop(ctx context.Context, run Run) error {
 	cluster, err := t.teamCluster(ctx)
 	if err != nil {
-		return err
+		// assess has told the cause.
+		return fmt.Errorf("%s was not cancelled, since its cluster does not answer", run.ID)
 	}
 	if cluster == nil {
 		return needsCluster(run.Run)

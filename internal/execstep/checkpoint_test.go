@@ -157,7 +157,7 @@ func TestASaveThatFailsWhileTheCommandRunsIsAWarningAndIsRepeated(t *testing.T) 
 		w.onSave = nil
 		return errors.Join(errors.New("the store is away"), os.WriteFile(refused, nil, 0o666))
 	}
-	params := inCheckpoint(`echo 1 > state; until test -e "$REFUSED"; do sleep 0.05; done`)
+	params := inCheckpoint(`echo 1 > state; for _ in $(seq 600); do test -e "$REFUSED" || sleep 0.05; done`)
 	params["checkpoint_seconds"] = 0.05
 	first := w.attempt(t, params)
 	OK(t, first.err)

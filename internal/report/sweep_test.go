@@ -1,6 +1,7 @@
 package report
 
 import (
+	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
@@ -74,7 +75,8 @@ func TestObjectivesComeFirstAndThenHeadlinesWhileThereIsRoom(t *testing.T) {
 
 func TestALargeSweepMakesASmallPage(t *testing.T) {
 	s := largeSweep()
-	Equal(t, "under 8 MB", len(Must(SweepPage(s))(t)) < 8e6, true)
+	Equal(t, "a page under 8 MB", len(Must(SweepPage(s))(t)) < 8e6, true)
+	Equal(t, "unpacked data under 8 MB", len(Must(json.Marshal(sweepView{s}.data()))(t)) < 8e6, true)
 	Equal(t, "metrics", sweepView{s}.shownMetrics(), []string{"a.loss", "a.other"})
 	kept := thin(s.Curves[0].Points, 3)
 	Equal(t, "steps kept", []float32{kept[0][0], kept[1][0], kept[2][0]}, []float32{1, 100, 200})

@@ -96,7 +96,7 @@ func Connect(
 
 // hostOrJoin waits for a host that is still starting, and takes over from one that ends meanwhile.
 func (c *Connection) hostOrJoin(ctx context.Context, more []grpc.DialOption) (client.Client, error) {
-	attempt := func() (client.Client, error) {
+	connect := func() (client.Client, error) {
 		if err := c.tryHosting(); err != nil {
 			return nil, backoff.Permanent(err)
 		}
@@ -108,7 +108,7 @@ func (c *Connection) hostOrJoin(ctx context.Context, more []grpc.DialOption) (cl
 		return joined, nil
 	}
 	pauses := backoff.WithBackOff(backoff.NewConstantBackOff(retryInterval))
-	return backoff.Retry(ctx, attempt, pauses, backoff.WithMaxElapsedTime(joinTimeout))
+	return backoff.Retry(ctx, connect, pauses, backoff.WithMaxElapsedTime(joinTimeout))
 }
 
 // readHost returns what the host has published, and how long ago it last showed that it lives.

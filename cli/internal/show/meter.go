@@ -74,8 +74,8 @@ func (m *meter) advance(e event.Event) (lineIsDue bool) {
 	}
 	if m.bar != nil {
 		m.nextShownAt = now.Add(barRefresh)
-		share := min(1, e.Done/float64(max(1, e.Total)))
-		m.bar.SetCurrent(int64(barScale * share))
+		fraction := min(1, e.Done/float64(max(1, e.Total)))
+		m.bar.SetCurrent(int64(barScale * fraction))
 		return false
 	}
 	gap := max(m.age()/2, 2*firstLineAfter)

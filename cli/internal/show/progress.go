@@ -18,7 +18,7 @@ type Progress struct {
 	mu         sync.Mutex
 	out        io.Writer
 	isTerminal bool
-	// bars is there from the first stage on a terminal until Finish.
+	// bars is nil unless the output is a terminal.
 	bars    *mpb.Progress
 	running map[string]*meter
 	// failed has each stage's latest failure, which its retries need not repeat.
@@ -99,6 +99,10 @@ func (p *Progress) observeStage(e event.Event) {
 
 // line prints above the bars, if there are any.
 func (p *Progress) line(text string) {
+	// The bars hold a line back until they are next drawn, which they may never be once the last has gone.
+	if len(p.running) == 0 {
+		p.closeBars()
+	}
 	out := p.out
 	if p.bars != nil {
 		out = p.bars
@@ -119,7 +123,7 @@ func (p *Progress) start(e event.Event) {
 		return
 	}
 	if p.bars == nil {
-		p.bars = mpb.New(mpb.WithOutput(p.out), mpb.WithWidth(24))
+		p.bars = mpb.New(mpb.WithOutput(p.out), mpb.WithWidth(24), mpb.WithAutoRefresh())
 	}
 	m.addBar(p.bars, e.Name)
 }
@@ -179,6 +183,10 @@ func (p *Progress) Finish() {
 	for key := range p.running {
 		p.remove(key)
 	}
+	p.closeBars()
+}
+
+func (p *Progress) closeBars() {
 	if p.bars != nil {
 		p.bars.Wait()
 		p.bars = nil

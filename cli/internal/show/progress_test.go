@@ -76,3 +76,15 @@ func TestTimesHaveTheirTwoLargestUnits(t *testing.T) {
 		Equal(t, length.String(), brief(length), want)
 	}
 }
+
+func TestALineAfterTheLastBarReachesATerminal(t *testing.T) {
+	var out strings.Builder
+	p := NewProgress(&out)
+	p.isTerminal = true
+	p.Observe(event.Event{Kind: event.Started, Key: "key", Name: "train"})
+	p.Observe(event.Event{Kind: event.Finished, Key: "key", Name: "train"})
+	time.Sleep(4 * barRefresh) // the bar is taken off the screen meanwhile
+	p.Observe(event.Event{Kind: event.Noted, Message: "No trial has won"})
+	p.Finish()
+	Mentions(t, out.String(), "done in", "No trial has won")
+}
